@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+POSTGRES_VERSIONS ?= 13 14 15 16 17 18
+
+.PHONY: test lint demo drills bench test-matrix test-libraries test-image
+
+test: lint
+	$(BIN)/python -m lab.tools
+	$(BIN)/pytest -n 4 --dist loadfile
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+demo: $(READY)
+	@exec $(BIN)/python -m lab.demo $(INCIDENT)
+
+drills: $(READY)
+	$(BIN)/python -m lab.drills $(DRILLS)
+
+bench: $(READY)
+	$(BIN)/python -m lab.bench $(CASES)
+
+test-matrix: $(READY)
+	@for version in $(POSTGRES_VERSIONS); do \
+		echo "PostgreSQL $$version"; \
+		PG_VERSION=$$version $(BIN)/python -m lab.tools && \
+		PG_VERSION=$$version $(BIN)/pytest -q -n 4 --dist loadfile \
+			tests/collectors tests/db tests/poller tests/queues tests/diagnose || exit 1; \
+	done
+
+test-libraries: $(READY)
+	$(BIN)/pytest -m libraries
+
+test-image: $(READY)
+	$(BIN)/pytest -m image
+
+$(READY): pyproject.toml requirements.txt requirements-dev.txt
+	@$(PYTHON) -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "Install Python 3.11 or newer with venv (Debian: apt-get install python3 python3-venv), or set PYTHON=."; \
+		exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt --editable .
+	@touch $@

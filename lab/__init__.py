@@ -1,0 +1,1 @@
+"""Throwaway servers, workloads and incidents for the tests, demo, drills and benchmark."""

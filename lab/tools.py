@@ -1,0 +1,151 @@
+"""Finds the programs the lab runs, and unpacks missing ones into the git-ignored .tools/."""
+
+import fcntl
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+# Root runs servers as `nobody`, who cannot reach programs in a checkout under, say, /root.
+_CLOSED_TO_NOBODY = os.geteuid() == 0 and any(not f.stat().st_mode & 0o001 for f in (ROOT, *ROOT.parents))
+TOOLS = Path("/var/cache/pg-queue-exporter-lab") if _CLOSED_TO_NOBODY else ROOT / ".tools"
+DEBIAN_ROOT = TOOLS / "debian"
+
+# program -> (Debian package, the program's name in it)
+DEBIAN_PROGRAMS = {
+    "prometheus": ("prometheus", "prometheus"),
+    "promtool": ("prometheus", "promtool"),
+    "alertmanager": ("prometheus-alertmanager", "prometheus-alertmanager"),
+    "amtool": ("prometheus-alertmanager", "amtool"),
+    "pgbouncer": ("pgbouncer", "pgbouncer"),
+    "postgres_exporter": ("prometheus-postgres-exporter", "prometheus-postgres-exporter"),
+    "sql_exporter": ("prometheus-sql-exporter", "prometheus-sql-exporter"),
+    "chromium": ("chromium", "chromium"),
+    "openssl": ("openssl", "openssl"),
+}
+
+
+class MissingTool(Exception):
+    """Says what to install."""
+
+
+@contextmanager
+def installing() -> Iterator[None]:
+    """One installer at a time, across parallel test processes."""
+    TOOLS.mkdir(exist_ok=True)
+    with (TOOLS / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _run(*command: str | Path, advice: str, cwd: str | None = None) -> str:
+    try:
+        return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
+    except FileNotFoundError:
+        raise MissingTool(f"{advice} ({command[0]} is not here to fetch it)") from None
+    except subprocess.CalledProcessError as error:
+        raise MissingTool(f"{advice}\n{error.stderr.strip()}") from None
+
+
+def unpack_debian(package: str) -> Path:
+    """Unpacks a package and the libraries it lacks, without root and without starting a service."""
+    done = DEBIAN_ROOT / f".{package}"
+    advice = f"Install {package} (Debian: apt-get install {package}) and put it on PATH."
+    with installing(), tempfile.TemporaryDirectory() as downloads:
+        if done.exists():
+            return DEBIAN_ROOT
+        print(f"Unpacking {package} into {DEBIAN_ROOT}", file=sys.stderr)
+        lists = TOOLS / "apt-lists"
+        apt = ["apt-get", "-o", f"Dir::State::Lists={lists}", "-o", f"Dir::Cache={downloads}"]
+        (lists / "partial").mkdir(parents=True, exist_ok=True)
+        _run(*apt, "update", advice=advice)
+        plan = _run(*apt, "--simulate", "--no-install-recommends", "install", package, advice=advice)
+        needed = re.findall(r"^Inst (\S+) \(", plan, re.MULTILINE)
+        wanted = {package, *(name for name in needed if not name.startswith("libjs-"))}
+        _run(*apt, "download", *wanted, advice=advice, cwd=downloads)
+        DEBIAN_ROOT.mkdir(exist_ok=True)
+        for archive in Path(downloads).glob("*.deb"):
+            _run("dpkg", "-x", archive, DEBIAN_ROOT, advice=advice)
+        done.touch()
+    return DEBIAN_ROOT
+
+
+def conda_prefix(name: str, *packages: str) -> Path:
+    """A conda-forge environment under .tools/."""
+    prefix = TOOLS / name
+    done = prefix / ".complete"
+    with installing():
+        if not done.exists():
+            print(f"Installing {' '.join(packages)} into {prefix}", file=sys.stderr)
+            shutil.rmtree(prefix, ignore_errors=True)
+            _run(
+                *("micromamba", "create", "--yes", "--root-prefix", TOOLS / "mamba", "--prefix", prefix),
+                *("--override-channels", "--channel", "conda-forge", *packages),
+                advice=f"Install micromamba, which fetches {' '.join(packages)} from conda-forge.",
+            )
+            done.touch()
+    return prefix
+
+
+@cache
+def program(name: str) -> Path:
+    """The installed program, else Debian's, unpacked. Run it with `program_environment()`."""
+    package, debian_name = DEBIAN_PROGRAMS[name]
+    if found := shutil.which(name) or shutil.which(debian_name):
+        return Path(found)
+    root = unpack_debian(package)
+    # Debian's /usr/bin/chromium is a script that only works from /usr.
+    places = (root / folder / debian_name for folder in (f"usr/lib/{package}", "usr/bin", "usr/sbin"))
+    return next(place for place in places if place.is_file())
+
+
+def program_environment(path: Path) -> dict[str, str]:
+    """The caller's environment without its database settings, plus an unpacked program's libraries."""
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("PG", "DATA_SOURCE_"))}
+    if path.is_relative_to(DEBIAN_ROOT):
+        patterns = ("usr/lib/*-linux-gnu", "lib/*-linux-gnu", "usr/lib/*-linux-gnu/pulseaudio")
+        folders = (str(folder) for pattern in patterns for folder in DEBIAN_ROOT.glob(pattern))
+        environment["LD_LIBRARY_PATH"] = os.pathsep.join(folders)
+    return environment
+
+
+def _newest_debian_postgres(root: Path) -> Path | None:
+    found = root.glob("usr/lib/postgresql/1[3-9]/bin/initdb")
+    return max((initdb.parent for initdb in found), default=None)
+
+
+@cache
+def postgres_bin() -> Path:
+    """PostgreSQL's programs: version $PG_VERSION from conda-forge, else whichever is at hand."""
+    if version := os.environ.get("PG_VERSION"):
+        return conda_prefix(f"postgresql-{version}", f"postgresql={version}") / "bin"
+    if initdb := shutil.which("initdb"):
+        return Path(initdb).resolve().parent
+    if installed := _newest_debian_postgres(Path("/")):
+        return installed
+    if shutil.which("micromamba"):
+        return conda_prefix("postgresql-17", "postgresql=17") / "bin"
+    if unpacked := _newest_debian_postgres(unpack_debian("postgresql")):
+        return unpacked
+    raise MissingTool("Install PostgreSQL 13 or newer and put its initdb on PATH.")
+
+
+def main() -> None:
+    """Fetches what `make test` needs, so that a missing tool stops it with one message."""
+    try:
+        postgres_bin()
+        for name in ("prometheus", "promtool", "alertmanager", "amtool", "pgbouncer", "chromium", "openssl"):
+            program(name)
+    except MissingTool as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+import itertools
+
+import pytest
+
+from lab.postgres import Postgres
+
+_names = (f"db{number}" for number in itertools.count())
+
+
+@pytest.fixture(scope="session")
+def server():
+    """Shared by the tests of one process. Autovacuum is on but never wakes, so that figures hold still."""
+    with Postgres({"autovacuum_naptime": "1d"}) as postgres:
+        yield postgres
+
+
+@pytest.fixture
+def new_database(server):
+    created = []
+
+    def create(options=""):
+        created.append(server.create_database(next(_names), options))
+        return created[-1]
+
+    yield create
+    for database in created:
+        database.drop()
+
+
+@pytest.fixture
+def database(new_database):
+    return new_database()
+
+
+@pytest.fixture
+def own_server():
+    """For tests that restart the server or change it as a whole."""
+    with Postgres({"autovacuum_naptime": "1d"}) as postgres:
+        yield postgres
