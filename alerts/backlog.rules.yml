@@ -1,0 +1,134 @@
+# Jobs, outbox events and staged notifications that wait too long. See docs/alerts.md.
+# Readings pass through last_over_time(...[2m]), so a missed poll or an exporter restart resets no clock.
+groups:
+  - name: pg-queue-exporter.baseline
+    interval: 1m
+    rules:
+      # The median of a week's daily peaks. It skips the last day, so an incident never excuses itself.
+      - record: queue:pgqueue_jobs:learned_peak
+        expr: quantile_over_time(0.5, max_over_time(queue:pgqueue_jobs:waiting[1d])[7d:1d] offset 1d)
+
+  - name: pg-queue-exporter.backlog
+    interval: 15s
+    rules:
+      - record: queue:pgqueue_jobs:waiting
+        expr: |
+          sum without (state) (last_over_time(pgqueue_jobs{state=~"ready|overdue"}[2m]))
+          unless ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+
+      # Declared, else learned, else the floor.
+      - record: queue:pgqueue_jobs:expected_peak
+        expr: |
+          last_over_time(pgqueue_expected_peak_jobs[2m])
+          or (queue:pgqueue_jobs:learned_peak > 1000 and queue:pgqueue_jobs:waiting)
+          or queue:pgqueue_jobs:waiting * 0 + 1000
+
+      # Declared, else one minute for a staging table and five for the rest.
+      - record: queue:pgqueue_max_wait_seconds:effective
+        expr: |
+          last_over_time(pgqueue_max_wait_seconds[2m])
+          or (
+            last_over_time(pgqueue_oldest_ready_age_seconds[2m]) * 0 + 60
+            and ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+          )
+          or last_over_time(pgqueue_oldest_ready_age_seconds[2m]) * 0 + 300
+
+      - alert: PgQueueDepthHigh
+        expr: queue:pgqueue_jobs:waiting > 0 and queue:pgqueue_jobs:waiting >= 2 * queue:pgqueue_jobs:expected_peak
+        for: 3m
+        labels:
+          severity: warning
+        annotations: &depth
+          summary: >-
+            {{ printf "%.0f" $value }} jobs are waiting in queue {{ printf "%q" $labels.queue }}
+            ({{ $labels.datname }}.{{ $labels.schemaname }}.{{ $labels.relname }}).
+          description: Check that its workers run. If they do, add workers or slow the producers.
+          runbook_url: docs/runbooks.md#pgqueuedepthhigh
+
+      - alert: PgQueueDepthHigh
+        expr: |
+          (queue:pgqueue_jobs:waiting > 0 and queue:pgqueue_jobs:waiting >= 5 * queue:pgqueue_jobs:expected_peak)
+          or (queue:pgqueue_jobs:waiting > 10000 unless 2 * last_over_time(pgqueue_expected_peak_jobs[2m]) > 10000)
+        for: 3m
+        labels:
+          severity: critical
+        annotations: *depth
+
+      - alert: PgQueueOldestJobTooOld
+        expr: |
+          last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > queue:pgqueue_max_wait_seconds:effective
+          unless ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+        for: 1m
+        labels:
+          severity: warning
+        annotations: &oldest
+          summary: >-
+            The oldest due job in queue {{ printf "%q" $labels.queue }}
+            ({{ $labels.datname }}.{{ $labels.schemaname }}.{{ $labels.relname }})
+            has waited {{ printf "%.0f" $value | humanizeDuration }}.
+          description: Check that a worker serves this queue, and that no job at its head fails over and over.
+          runbook_url: docs/runbooks.md#pgqueueoldestjobtooold
+
+      - alert: PgQueueOldestJobTooOld
+        expr: |
+          last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > 5 * queue:pgqueue_max_wait_seconds:effective
+          unless ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+        for: 1m
+        labels:
+          severity: critical
+        annotations: *oldest
+
+      - alert: PgQueueOutboxStalled
+        expr: |
+          last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > queue:pgqueue_max_wait_seconds:effective
+          and ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+        for: 1m
+        labels:
+          severity: warning
+        annotations: &outbox
+          summary: >-
+            The oldest event in outbox {{ $labels.datname }}.{{ $labels.schemaname }}.{{ $labels.relname }}
+            has been unprocessed for {{ printf "%.0f" $value | humanizeDuration }}.
+          description: >-
+            Restart the consumer. If newer events are processed, it skipped a late commit:
+            make it scan for unprocessed rows instead of advancing by id.
+          runbook_url: docs/runbooks.md#pgqueueoutboxstalled
+
+      - alert: PgQueueOutboxStalled
+        expr: |
+          last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > 5 * queue:pgqueue_max_wait_seconds:effective
+          and ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+        for: 1m
+        labels:
+          severity: critical
+        annotations: *outbox
+
+      - alert: PgNotifyStagingStranded
+        expr: |
+          last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > queue:pgqueue_max_wait_seconds:effective
+          and ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+        for: 30s
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            A notification staged in {{ $labels.datname }}.{{ $labels.schemaname }}.{{ $labels.relname }}
+            has been unsent for {{ printf "%.0f" $value | humanizeDuration }}.
+          description: Nothing sends the last rows once traffic stops. Run the sweeper, and keep it scheduled.
+          runbook_url: docs/runbooks.md#pgnotifystagingstranded
+
+      # Senders delete what passes the window, so the oldest row hovers just under it.
+      - alert: PgNotifyStagingExpiring
+        expr: |
+          quantile_over_time(0.5, pgqueue_oldest_ready_age_seconds[2m])
+            > 0.8 * last_over_time(pgqueue_expires_after_seconds[2m])
+          and last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Notifications staged in {{ $labels.datname }}.{{ $labels.schemaname }}.{{ $labels.relname }}
+            wait {{ printf "%.0f" $value | humanizeDuration }}, near or past the age at which they are discarded unsent.
+          description: Send batches more often, then have the listeners catch up on what was discarded.
+          runbook_url: docs/runbooks.md#pgnotifystagingexpiring

@@ -1,0 +1,51 @@
+# Queue tables that are locked or far larger than their rows. See docs/alerts.md.
+groups:
+  - name: pg-queue-exporter.locks
+    interval: 15s
+    rules:
+      # Workers with a lock_timeout never wait long, but then the exporter's own reads time out too.
+      - alert: PgQueueTableLocked
+        expr: |
+          max_over_time(pgqueue_table_lock_waiters[2m])
+          and ignoring (collector, reason) (
+            (last_over_time(pgqueue_table_lock_wait_longest_seconds[2m]) > 30 and last_over_time(pgqueue_table_lock_waiters[2m]) > 0)
+            or (
+              increase(pgqueue_collector_errors_total{reason="lock_timeout"}[5m]) > 0
+              and ignoring (reason) last_over_time(pgqueue_collector_success[2m]) == 0
+            )
+          )
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ $labels.datname }}.{{ $labels.schemaname }}.{{ $labels.relname }} is locked,
+            with {{ printf "%.0f" $value }} sessions waiting.
+          description: End the session at the head of the lock queue, usually a migration or what it waits for.
+          runbook_url: docs/runbooks.md#pgqueuetablelocked
+
+  - name: pg-queue-exporter.bloat
+    interval: 1m
+    rules:
+      # A healthy, nearly empty queue is nearly all free space, hence the floor of 250 MB.
+      # Indexes are judged by the day's most rows: a daily batch uses the same pages again.
+      - alert: PgQueueBloated
+        expr: |
+          (
+            last_over_time(pgqueue_table_size_bytes{part="heap"}[5m]) > 250000000
+            and ignoring (part) last_over_time(pgqueue_table_bloat_ratio[5m]) > 0.8
+          )
+          or (
+            last_over_time(pgqueue_table_size_bytes{part="indexes"}[5m]) > 250000000
+            and last_over_time(pgqueue_table_size_bytes{part="indexes"}[5m])
+              > ignoring (part) group_left () 5000 * max_over_time(pgqueue_table_live_tuples[1d])
+          )
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.datname }}.{{ $labels.schemaname }}.{{ $labels.relname }} has {{ humanize $value }}B
+            of {{ $labels.part }}, mostly empty.
+          description: Rebuild indexes with REINDEX CONCURRENTLY. Only a rewrite shrinks the heap.
+          runbook_url: docs/runbooks.md#pgqueuebloated
