@@ -1,0 +1,76 @@
+"""What Prometheus stored during one drill, kept as gzipped JSON in lab/drills/recordings/."""
+
+import gzip
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Self
+
+RECORDINGS = Path(__file__).resolve().parent / "drills" / "recordings"
+
+
+def selector(labels: Mapping[str, str]) -> str:
+    """`name{label="text",...}`, escaped as both PromQL and OpenMetrics read it."""
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
+    pairs = (f'{name}="{text.translate(escapes)}"' for name, text in labels.items() if name != "__name__")
+    return f"{labels.get('__name__', '')}{{{','.join(pairs)}}}"
+
+
+@dataclass(frozen=True)
+class Series:
+    labels: dict[str, str]
+    values: list[float | None]  # one for each step; None where the series was absent
+
+    @property
+    def name(self) -> str:
+        return self.labels["__name__"]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The scraped series, those of the recording rules, and ALERTS. `instance` is the drill's name."""
+
+    name: str
+    start: int
+    step: int
+    series: list[Series]
+
+    @classmethod
+    def load(cls, name: str) -> Self:
+        fields = json.loads(gzip.decompress((RECORDINGS / f"{name}.json.gz").read_bytes()))
+        return cls(**fields | {"series": [Series(**series) for series in fields["series"]]})
+
+    @classmethod
+    def load_all(cls) -> list[Self]:
+        return [cls.load(path.name.removesuffix(".json.gz")) for path in sorted(RECORDINGS.glob("*.json.gz"))]
+
+    def save(self) -> None:
+        RECORDINGS.mkdir(exist_ok=True)
+        text = json.dumps(asdict(self), separators=(",", ":"))
+        (RECORDINGS / f"{self.name}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+
+    @property
+    def seconds(self) -> int:
+        return (len(self.series[0].values) - 1) * self.step
+
+    @property
+    def end(self) -> int:
+        return self.start + self.seconds
+
+    def starting_at(self, start: int) -> Self:
+        """The same events at another time. Values that are themselves times move too."""
+
+        def moved(series: Series) -> Series:
+            if not series.name.endswith("_timestamp_seconds"):
+                return series
+            return replace(series, values=[v and v + start - self.start for v in series.values])
+
+        return replace(self, start=start, series=[moved(series) for series in self.series])
+
+    def openmetrics_lines(self) -> Iterator[str]:
+        for series in self.series:
+            name = selector(series.labels)
+            for index, value in enumerate(series.values):
+                if value is not None:
+                    yield f"{name} {value} {self.start + index * self.step}\n"
