@@ -1,0 +1,159 @@
+"""A YAML file as values that know their file, line and key, so that every error can name them."""
+
+import difflib
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import yaml
+
+from exporter.config.errors import ConfigError
+
+T = TypeVar("T")
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 16
+MAX_VALUES = 100_000
+
+
+@dataclass(frozen=True)
+class Value:
+    file: Path
+    key: str
+    line: int
+    node: yaml.Node
+
+    def error(self, problem: str) -> ConfigError:
+        return ConfigError(f"{self.file}:{self.line}: {self.key or 'the top level'}: {problem}")
+
+    @property
+    def is_empty(self) -> bool:
+        return self.node.tag.endswith(":null")
+
+    @property
+    def is_scalar(self) -> bool:
+        return isinstance(self.node, yaml.ScalarNode)
+
+    def text(self) -> str:
+        """As typed, so that a queue named `no` or `007` keeps its name."""
+        if not self.is_scalar:
+            raise self.error("expected one value, not a list or map; put it in quotes if it is text")
+        if self.is_empty or not self.node.value.strip():
+            raise self.error("has no value; give one or remove the key")
+        if re.search("[\0\ud800-\udfff]", self.node.value):
+            raise self.error("holds a NUL or half a Unicode character; remove it")
+        return str(self.node.value)
+
+    def parsed(self, parse: Callable[[str], T]) -> T:
+        try:
+            return parse(self.text())
+        except ValueError as problem:
+            raise self.error(str(problem)) from None
+
+    def path(self) -> Path:
+        """Relative to the file that names it."""
+        return self.file.parent / self.text().strip()
+
+    def choice(self, options: Collection[str]) -> str:
+        spelled = self.text().strip().lower().replace("-", "_")
+        for option in options:
+            if option.lower() == spelled:
+                return option
+        raise self.error(f"not supported; use one of {', '.join(options)}")
+
+    def items(self) -> list["Value"]:
+        if self.is_empty:
+            return []
+        if not isinstance(self.node, yaml.SequenceNode):
+            raise self.error("expected a list; write [a, b], or start each entry with '- '")
+        return [
+            Value(self.file, f"{self.key}[{index}]", node.start_mark.line + 1, node)
+            for index, node in enumerate(self.node.value)
+        ]
+
+    def entries(self, normalise: Callable[[str], str] = str) -> dict[str, "Value"]:
+        """A map whose keys the user chooses."""
+        merged: dict[str, Value] = {}
+        own: dict[str, Value] = {}
+        for key, value in self._pairs():
+            if key.node.tag.endswith(":merge"):
+                for source in value.items() if isinstance(value.node, yaml.SequenceNode) else [value]:
+                    merged = source.entries(normalise) | merged
+                continue
+            name = normalise(key.text())
+            # An unquoted comma can cut a password into keys with no value, so those are not repeated.
+            shown = name if not value.is_empty or not getattr(self.node, "flow_style", False) else "?"
+            shown = shown if re.fullmatch(r"[\w .-]{1,63}", shown) else "?"
+            value = Value(self.file, f"{self.key}.{shown}".lstrip("."), key.line, value.node)
+            if name in own:
+                raise value.error(f"given twice (first on line {own[name].line}); keep one")
+            own[name] = value
+        return merged | own
+
+    def fields(self, known: Collection[str]) -> dict[str, "Value"]:
+        """A map whose keys are ours, in any letter case."""
+        found = self.entries(lambda name: name.strip().lower())
+        for name, value in found.items():
+            if name not in known:
+                close = difflib.get_close_matches(name, known, n=1, cutoff=0.75)
+                fix = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(known)}"
+                raise value.error(f"unknown key; {fix}")
+        return found
+
+    def _pairs(self) -> Iterator[tuple["Value", "Value"]]:
+        if self.is_empty:
+            return
+        if not isinstance(self.node, yaml.MappingNode):
+            raise self.error("expected 'key: value' pairs, with a space after each colon")
+        for key, value in self.node.value:
+            line = key.start_mark.line + 1
+            yield Value(self.file, self.key, line, key), Value(self.file, self.key, line, value)
+
+
+def _refuse_deep_nesting(file: Path, content: bytes) -> None:
+    """From the event stream, before the recursive composer sees it."""
+    depth = 0
+    for event in yaml.parse(content, yaml.SafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise ConfigError(f"{file}: nested more than {MAX_DEPTH} deep; check its brackets")
+
+
+def _refuse_alias_blowup(file: Path, root: yaml.Node) -> None:
+    pending = [(root, 0)]
+    seen = 0
+    while pending:
+        node, depth = pending.pop()
+        if isinstance(node, yaml.CollectionNode):
+            is_map = isinstance(node, yaml.MappingNode)
+            children = [child for pair in node.value for child in pair] if is_map else node.value
+            seen += len(children)
+            if seen > MAX_VALUES or depth > MAX_DEPTH:
+                limits = f"{MAX_VALUES} values or {MAX_DEPTH} levels"
+                raise ConfigError(f"{file}: with its aliases expanded it passes {limits}; use fewer")
+            pending += [(child, depth + 1) for child in children]
+
+
+def read_document(file: Path) -> Value:
+    # PyYAML's own messages quote the offending line, which may hold a password.
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise ConfigError(f"{file}: larger than {MAX_BYTES // 1024} KiB; split it between exporters")
+        _refuse_deep_nesting(file, content)
+        root = yaml.compose(content, yaml.SafeLoader) or yaml.ScalarNode("tag:yaml.org,2002:null", "")
+    except OSError as error:
+        raise ConfigError(f"{file}: cannot be read: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        raise ConfigError(
+            f"{file}:{mark.line + 1 if mark else 1}: not valid YAML; keep to one document, indent with"
+            " spaces, not tabs, and quote a value that holds ': ' or starts with a quote or symbol"
+        ) from None
+    except (yaml.YAMLError, ValueError, OverflowError):
+        raise ConfigError(f"{file}: not UTF-8 text, or holds a control character; save it as UTF-8") from None
+    _refuse_alias_blowup(file, root)
+    return Value(file, "", 1, root)

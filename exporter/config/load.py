@@ -1,0 +1,153 @@
+"""Builds the Config from the file, the environment and the flags."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from exporter.config import values
+from exporter.config.connection import Connection, Secret, layered
+from exporter.config.document import Value, read_document
+from exporter.config.model import Config, PerQueue, QueueEntry, Server, Tuning
+
+PLAIN_KINDS = ("jobs", "outbox", "staging")
+
+TUNING_KEYS: dict[str, Callable[[str], Any]] = {
+    "poll_interval": values.parse_poll_interval,
+    "discover": values.parse_boolean,
+    "count_on_standby": values.parse_boolean,
+    "lock_timeout": values.parse_short_duration,
+    "statement_timeout": values.parse_short_duration,
+    "client_deadline": values.parse_short_duration,
+    "max_reconnect_backoff": values.parse_short_duration,
+    "max_connections": partial(values.parse_count, least=2),
+    "max_connections_per_database": partial(values.parse_count, least=2),
+    "discovery_interval": values.parse_short_duration,
+    "max_queue_names": values.parse_count,
+    "table_budget": values.parse_short_duration,
+}
+SERVER_KEYS = ("dsn", "dsn_file", "password_file", "databases", "exclude_databases", "queues", *TUNING_KEYS)
+
+_SQL_KEYS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(
+        ("pending", "due_at", "running", "running_since", "failed", "claim_order"),
+        values.parse_sql_expression,
+    ),
+    "queue_column": values.parse_column,
+}
+_PER_QUEUE_KEYS: dict[str, Callable[[str], float]] = {
+    "expected_peak": values.parse_count,
+    "max_wait": values.parse_duration,
+    "expires_after": values.parse_duration,
+}
+QUEUE_KEYS = ("table", "database", "kind", "ignore", *_SQL_KEYS, *_PER_QUEUE_KEYS)
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Everything that a load, or a reload, starts from."""
+
+    libraries: Collection[str]
+    file: Path | None = None
+    dsn: str | None = field(default=None, repr=False)
+    poll_interval: float | None = None
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+def load(sources: Sources) -> Config:
+    keys = read_document(sources.file).fields((*SERVER_KEYS, "targets")) if sources.file else {}
+    server = _server(keys, Tuning(), sources)
+    server = replace(server, connection=layered(sources.dsn, sources.environment, server.connection))
+    targets = {}
+    for name, target in (keys["targets"].entries() if "targets" in keys else {}).items():
+        if not re.fullmatch(r"[\w.-]{1,63}", name):
+            raise target.error("a target's name may hold only letters, digits, '_', '.' and '-'")
+        targets[name] = _server(target.fields(SERVER_KEYS), server.tuning, sources)
+        if not targets[name].connection.dsn:
+            raise target.error("has no server to connect to; add dsn or dsn_file")
+    describes_a_server = server.connection.dsn or keys.keys() & {"databases", "queues", "password_file"}
+    main = server if describes_a_server or not targets else None
+    for checked in (main, *targets.values()):
+        if checked:
+            checked.connection.parameters()
+    return Config(main, targets)
+
+
+def _server(keys: Mapping[str, Value], inherited: Tuning, sources: Sources) -> Server:
+    server = Server(_connection(keys), _tuning(keys, inherited, sources))
+    if listed := keys.get("databases"):
+        if listed.is_scalar and listed.text().strip().lower() == "all":
+            server = replace(server, all_databases=True)
+        else:
+            server = replace(server, databases=_names(listed))
+    if excluded := keys.get("exclude_databases"):
+        if not server.all_databases:
+            raise excluded.error("applies only with 'databases: all'; add that, or remove this")
+        server = replace(server, exclude_databases=server.exclude_databases + _names(excluded))
+    entries: dict[tuple[str | None, ...], QueueEntry] = {}
+    for item in keys["queues"].items() if "queues" in keys else []:
+        entry = _queue(item, sources.libraries)
+        if entries.setdefault((entry.database, entry.schema, entry.table), entry) is not entry:
+            raise item.error(
+                "this table is listed twice; keep one entry, with queue_column to tell queues apart"
+            )
+    return replace(server, queues=tuple(entries.values()))
+
+
+def _names(value: Value) -> tuple[str, ...]:
+    if not value.is_scalar or value.is_empty:
+        return tuple(dict.fromkeys(item.text() for item in value.items()))
+    if "," in value.text():
+        raise value.error("one name or several? Write a list in brackets: [app, billing]")
+    return (value.text(),)
+
+
+def _connection(keys: Mapping[str, Value]) -> Connection:
+    def secret(key: str) -> Secret | None:
+        if not (value := keys.get(key)):
+            return None
+        return Secret(f"{value.file}: {value.key}", value.path() if key.endswith("_file") else value.text())
+
+    if "dsn" in keys and "dsn_file" in keys:
+        raise keys["dsn_file"].error("dsn is given too; keep one of them")
+    return Connection(dsn=secret("dsn") or secret("dsn_file"), password=secret("password_file"))
+
+
+def _tuning(keys: Mapping[str, Value], inherited: Tuning, sources: Sources) -> Tuning:
+    given = {key: keys[key].parsed(parse) for key, parse in TUNING_KEYS.items() if key in keys}
+    if sources.poll_interval:
+        given["poll_interval"] = sources.poll_interval
+    tuning = replace(inherited, **given)
+    for shorter, longer in (("lock_timeout", "statement_timeout"), ("statement_timeout", "client_deadline")):
+        if getattr(tuning, shorter) >= getattr(tuning, longer):
+            figures = f"{shorter} ({getattr(tuning, shorter):g}s), {longer} ({getattr(tuning, longer):g}s)"
+            raise (keys.get(shorter) or keys[longer]).error(f"of {figures}, make the first the shorter")
+    return tuning
+
+
+def _queue(item: Value, libraries: Collection[str]) -> QueueEntry:
+    keys = item.fields(QUEUE_KEYS)
+    if "table" not in keys:
+        raise item.error("names no table; add 'table: schema.name'")
+    given = {key: keys[key].parsed(parse) for key, parse in _SQL_KEYS.items() if key in keys}
+    if "kind" in keys:
+        kind = keys["kind"].choice((*PLAIN_KINDS, *libraries))
+        if kind in libraries and given:
+            raise keys[next(iter(given))].error(
+                f"{kind} brings its own SQL; remove this, or use 'kind: jobs'"
+            )
+        given["kind"] = kind
+    if "database" in keys:
+        given["database"] = keys["database"].text()
+    if "ignore" in keys:
+        given["ignore"] = keys["ignore"].parsed(values.parse_boolean)
+    given |= {key: _per_queue(keys[key], parse) for key, parse in _PER_QUEUE_KEYS.items() if key in keys}
+    return QueueEntry(*keys["table"].parsed(values.parse_table), **given)
+
+
+def _per_queue(value: Value, parse: Callable[[str], float]) -> PerQueue:
+    if value.is_scalar:
+        return PerQueue(for_all=value.parsed(parse))
+    return PerQueue(by_name={name: figure.parsed(parse) for name, figure in value.entries().items()})

@@ -1,0 +1,1 @@
+"""Read-only access to PostgreSQL, with deadlines and a connection cap."""

@@ -1,0 +1,124 @@
+"""One open connection, and the only module that talks to the driver."""
+
+import asyncio
+import os
+import socket
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, Self
+
+import psycopg
+from psycopg.pq.abc import PGresult
+
+from exporter.db.errors import ReadingError, Reason, translate
+from exporter.db.quoting import literal
+
+APPLICATION_NAME = "pg-queue-exporter"
+
+Rows = list[list[Any]]
+
+# By type oid: bool, the integers and oid, the floats and numeric. All else is text.
+_PARSERS: dict[int, Callable[[bytes], Any]] = {
+    16: b"t".__eq__,
+    **dict.fromkeys((20, 21, 23, 26), int),
+    **dict.fromkeys((700, 701, 1700), float),
+}
+
+
+class Link:
+    def __init__(self, connection: psycopg.AsyncConnection[Any]) -> None:
+        self._connection = connection
+        # Timeouts and cancel requests cannot free a call to a frozen backend; shutting its socket can.
+        self._socket = socket.socket(fileno=os.dup(connection.fileno()))
+        self._aborted = False
+        self._codec = "utf-8"
+        self.version = connection.info.server_version
+
+    @classmethod
+    async def open(cls, parameters: Mapping[str, str], deadline: float) -> Self:
+        options: dict[str, Any] = {**parameters, "application_name": APPLICATION_NAME}
+        try:
+            async with asyncio.timeout(deadline):
+                link = cls(
+                    await psycopg.AsyncConnection.connect(autocommit=True, prepare_threshold=None, **options)
+                )
+        except TimeoutError:
+            raise ReadingError(Reason.DEADLINE, f"no connection within {deadline:g} s") from None
+        except (psycopg.Error, OSError, UnicodeError) as error:
+            message = " ".join(str(error).split()) if not isinstance(error, UnicodeError) else "invalid name"
+            raise ReadingError(Reason.CONNECTION, message) from None
+        try:
+            await link._use_server_encoding(deadline)
+        except ReadingError as error:
+            await link.close()
+            raise ReadingError(Reason.CONNECTION, error.message) from None
+        return link
+
+    async def _use_server_encoding(self, deadline: float) -> None:
+        """Unconverted, odd bytes in a name or in another database's query cannot fail a reading."""
+        status = self._connection.pgconn.parameter_status
+        encoding = status(b"server_encoding") or b"UTF8"
+        if status(b"client_encoding") != encoding:
+            await self.run(f"SET client_encoding = {literal(encoding.decode())}", deadline)
+        if encoding != b"SQL_ASCII":
+            self._codec = self._connection.info.encoding
+
+    async def run(self, script: str, deadline: float) -> list[Rows]:
+        """Sends statements in one round trip, and returns the rows of those that return any."""
+        try:
+            encoded = script.encode(self._codec, "surrogateescape")
+        except UnicodeError:
+            raise ReadingError(Reason.INVALID_SQL, f"a name cannot be written in {self._codec}") from None
+        watchdog = asyncio.get_running_loop().call_later(deadline, self.abort)
+        try:
+            return await self._execute(encoded)
+        except psycopg.Error as error:
+            if self._aborted:
+                raise ReadingError(Reason.DEADLINE, f"no answer within {deadline:g} s") from None
+            if self._connection.closed:
+                raise ReadingError(Reason.CONNECTION, translate(error).message) from None
+            raise translate(error) from None
+        finally:
+            watchdog.cancel()
+
+    async def _execute(self, script: bytes) -> list[Rows]:
+        cursor = self._connection.cursor()
+        try:
+            await cursor.execute(script)
+        except psycopg.Error:
+            if not self._connection.closed:
+                await self._connection.rollback()
+            raise
+        results = []
+        while True:
+            if cursor.pgresult is not None and cursor.pgresult.nfields:
+                results.append(self._rows(cursor.pgresult))
+            if not cursor.nextset():
+                return results
+
+    def _rows(self, result: PGresult) -> Rows:
+        parsers = [_PARSERS.get(result.ftype(column), self._decode) for column in range(result.nfields)]
+        return [
+            [
+                None if (raw := result.get_value(row, column)) is None else parse(raw)
+                for column, parse in enumerate(parsers)
+            ]
+            for row in range(result.ntuples)
+        ]
+
+    def _decode(self, raw: bytes) -> str:
+        return raw.decode(self._codec, "surrogateescape")
+
+    def abort(self) -> None:
+        self._aborted = True
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    async def close(self) -> None:
+        """Waits briefly for the backend to go, so that its successor never takes us past the cap."""
+        await self._connection.close()
+        self._socket.setblocking(False)
+        with self._socket, suppress(OSError):
+            async with asyncio.timeout(0.5):
+                while await asyncio.get_running_loop().sock_recv(self._socket, 4096):
+                    pass

@@ -1,0 +1,1 @@
+"""Serves snapshots. Nothing here touches the database."""

@@ -1,0 +1,1 @@
+"""Runs the collectors on a schedule and publishes snapshots."""

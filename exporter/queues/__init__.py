@@ -1,0 +1,1 @@
+"""Which tables are queues, and the SQL that describes their jobs."""

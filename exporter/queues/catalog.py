@@ -1,0 +1,133 @@
+"""Reads the shape of tables from the system catalogs, which takes no lock on them."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from exporter.db.quoting import name_array, oid_array, qualified, text_array
+from exporter.db.session import Session
+
+
+@dataclass(frozen=True)
+class Column:
+    type: str
+    nullable: bool
+    enum_labels: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Table:
+    oid: int
+    schema: str
+    name: str
+    persistence: str
+    is_partition: bool
+    runs_user_code: bool
+    columns: Mapping[str, Column] = field(hash=False)
+
+    @property
+    def sql(self) -> str:
+        return qualified(self.schema, self.name)
+
+    def has(self, *columns: str) -> bool:
+        return all(column in self.columns for column in columns)
+
+
+class _Row(NamedTuple):
+    oid: int
+    schema: str
+    name: str
+    persistence: str
+    is_partition: bool
+    runs_user_code: bool
+    column: str | None
+    type: str
+    nullable: bool
+    enum_label: str | None
+
+
+_IS_USER_TABLE = "c.relkind IN ('r', 'p') AND c.relpersistence <> 't' AND c.oid >= 16384"
+
+_WITH_COLUMN = f"""
+SELECT DISTINCT c.oid FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
+WHERE a.attname = ANY({{columns}}) AND a.attrelid >= 16384 AND {_IS_USER_TABLE} AND NOT c.relispartition"""
+
+_NAMED = f"SELECT c.oid FROM pg_class c WHERE c.relname = ANY({{names}}) AND {_IS_USER_TABLE}"
+
+_BESIDE = f"""
+SELECT c.oid FROM pg_class c
+WHERE c.relnamespace = ANY(ARRAY(SELECT relnamespace FROM pg_class WHERE oid = ANY({{oids}})))
+  AND {_IS_USER_TABLE} AND NOT c.relispartition
+  AND EXISTS (SELECT FROM unnest({{endings}}) e WHERE right(c.relname, length(e)) = e)"""
+
+# A table's owner can make a plain SELECT call their function: through a cast of a column's type, through an
+# expression that the planner folds (index, statistics, partition key), or through a foreign partition.
+_SHAPES = """
+WITH RECURSIVE family(root, oid) AS (
+  SELECT o, o FROM unnest({oids}) o
+  UNION ALL
+  SELECT f.root, i.inhrelid FROM family f JOIN pg_inherits i ON i.inhparent = f.oid
+), called(root, function) AS (
+  SELECT f.root, d.refobjid FROM family f, LATERAL (
+    SELECT 'pg_class'::regclass, f.oid
+    UNION ALL SELECT 'pg_class'::regclass, indexrelid FROM pg_index WHERE indrelid = f.oid
+    UNION ALL SELECT 'pg_statistic_ext'::regclass, oid FROM pg_statistic_ext WHERE stxrelid = f.oid
+  ) o(class, oid), LATERAL (
+    SELECT coalesce((SELECT oprcode::oid FROM pg_operator
+                     WHERE refclassid = 'pg_operator'::regclass AND oid = refobjid), refobjid) AS refobjid
+    FROM pg_depend WHERE classid = o.class AND objid = o.oid
+      AND refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass) OFFSET 0
+  ) d
+  UNION ALL
+  SELECT a.attrelid, k.castfunc FROM pg_attribute a JOIN pg_cast k ON a.atttypid IN (k.castsource, k.casttarget)
+  WHERE a.attrelid = ANY({oids}) AND k.oid >= 16384 AND a.atttypid >= 16384
+), untrusted(root) AS MATERIALIZED (
+  SELECT root FROM called
+  WHERE (SELECT lanpltrusted FROM pg_language WHERE oid = (SELECT prolang FROM pg_proc WHERE oid = function))
+  UNION
+  SELECT root FROM family f WHERE (SELECT relkind FROM pg_class WHERE oid = f.oid) = 'f'
+)
+SELECT c.oid, n.nspname, c.relname, CASE c.relpersistence WHEN 'u' THEN 'unlogged' ELSE 'permanent' END,
+       c.relispartition, c.oid IN (SELECT root FROM untrusted),
+       a.attname, (SELECT typname FROM pg_type WHERE oid = a.atttypid), NOT a.attnotnull, e.enumlabel
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attrelid = ANY({oids}) AND a.attnum > 0 AND NOT a.attisdropped
+LEFT JOIN pg_enum e ON e.enumtypid = a.atttypid
+WHERE c.oid = ANY({oids}) ORDER BY n.nspname, c.relname, a.attnum"""
+
+
+async def tables_with(session: Session, columns: Collection[str], names: Collection[str] = ()) -> list[Table]:
+    """Tables that have any of these columns, or one of these names."""
+    parts = [_NAMED.format(names=name_array(names))]
+    if columns:
+        parts.append(_WITH_COLUMN.format(columns=name_array(columns)))
+    return await _shapes(session, await session.read(" UNION ".join(parts), int))
+
+
+async def tables_beside(session: Session, tables: Iterable[Table], endings: Collection[str]) -> list[Table]:
+    """Tables in the same schemas whose names have one of these endings."""
+    query = _BESIDE.format(oids=oid_array(table.oid for table in tables), endings=text_array(endings))
+    return await _shapes(session, await session.read(query, int))
+
+
+async def _shapes(session: Session, oids: list[int]) -> list[Table]:
+    if not oids:
+        return []
+    columns: dict[int, dict[str, Column]] = {}
+    tables = []
+    for row in await session.read(_SHAPES.format(oids=oid_array(oids)), _Row):
+        if row.oid not in columns:
+            columns[row.oid] = {}
+            tables.append(
+                Table(
+                    *(row.oid, row.schema, row.name, row.persistence, row.is_partition, row.runs_user_code),
+                    columns=columns[row.oid],
+                )
+            )
+        if row.column is not None:
+            earlier = columns[row.oid].get(row.column)
+            labels = earlier.enum_labels if earlier else frozenset()
+            if row.enum_label is not None:
+                labels |= {row.enum_label}
+            columns[row.oid][row.column] = Column(row.type, row.nullable, labels)
+    return tables

@@ -1,0 +1,103 @@
+"""How to read one queue table: the vocabulary in which libraries and hand-made queues are declared.
+
+SQL here runs with only pg_catalog on the search path, in the database's own time zone.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from exporter.queues.catalog import Table
+
+
+class State(StrEnum):
+    READY = "ready"
+    OVERDUE = "overdue"
+    SCHEDULED = "scheduled"
+    RETRYING = "retrying"
+    RUNNING = "running"
+    BLOCKED = "blocked"
+    FAILED = "failed"
+
+
+WAITING = (State.READY, State.OVERDUE)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Some jobs in one state: `FROM table alias joins WHERE where`. No job may match two tallies.
+
+    Each is counted, sampled and paced on its own, so `where` should be one that an index serves.
+    Tallies of the same state add up.
+    """
+
+    state: State
+    table: Table
+    where: str
+    queue: str | None = None
+    """The queue's name. None where the table holds one queue, named after the layout's table."""
+    since: str | None = None
+    """Its minimum marks the oldest job. A bare column lets an index find that."""
+    since_as_time: str = "{}"
+    """Turns that minimum, put at `{}`, into a timestamptz."""
+    joins: str = ""
+    alias: str = "j"
+
+
+@dataclass(frozen=True)
+class ClaimText:
+    """Recognises the workers' claim in pg_stat_statements."""
+
+    pattern: str = r"\bSKIP\s+LOCKED\b"
+    """Searched for without regard to case, in the text without its comments."""
+    names: tuple[str, ...] = ()
+    """Tables or functions in the layout's schema, one of which it must name. Default: the probed tables."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    kind: str
+    table: Table
+    """Jobs are reported under this table's name."""
+    tallies: tuple[Tally, ...]
+    probe: str | None = None
+    """A read-only twin of the claim: its conditions and order, with LIMIT 1 and no locking."""
+    claim: ClaimText | None = None
+    paused: str | None = None
+    """A query for the names of paused queues, whose waiting jobs are then reported as blocked."""
+    side_tables: tuple[Table, ...] = ()
+    """Other tables that churn, and so have their vacuum health reported."""
+    lookups: tuple[Table, ...] = ()
+    """Further tables that the SQL reads, for the grants."""
+    index_advice: str | None = None
+    """What follows `CREATE INDEX ON table` in an index that would serve the ready count."""
+
+    @property
+    def watched_tables(self) -> tuple[Table, ...]:
+        return (self.table, *self.side_tables)
+
+    @property
+    def read_tables(self) -> tuple[Table, ...]:
+        return tuple(dict.fromkeys((*(tally.table for tally in self.tallies), *self.lookups)))
+
+
+class UnknownLayout(Exception):
+    """The table looks like a library's, but not like a version that we can count. Says what differs."""
+
+
+Neighbours = Mapping[str, Table]
+"""The tables of one schema, by name: those that match a fingerprint or a `companions` ending."""
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    fingerprints: tuple[tuple[str, ...], ...]
+    """A table with all the columns of one of these is the library's. Put the rarest column first."""
+    layout: Callable[[Table, Neighbours], Layout | None]
+    """None disowns the table, as for an archive that has the same columns."""
+    companions: tuple[str, ...] = ()
+    """Endings of the names of other tables that `layout` needs."""
+
+    def matches(self, table: Table) -> bool:
+        return any(table.has(*fingerprint) for fingerprint in self.fingerprints)
