@@ -1,0 +1,16 @@
+import json
+
+import pytest
+
+from dashboards.dashboard import OUTPUT
+
+
+@pytest.fixture(scope="session")
+def dashboard():
+    """The committed JSON, which is what users import."""
+    return json.loads(OUTPUT.read_text())
+
+
+@pytest.fixture(scope="session")
+def panels(dashboard):
+    return {panel["title"]: panel for panel in dashboard["panels"] if panel["type"] != "row"}
