@@ -1,0 +1,26 @@
+"""A cheap look at a database's catalog, which says whether searching it again could find anything new."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from exporter.collectors.metric import Sample
+from exporter.db.session import Session
+
+_STATE = """
+SELECT (SELECT oid FROM pg_class ORDER BY oid DESC LIMIT 1), (SELECT oid FROM pg_trigger ORDER BY oid DESC LIMIT 1),
+       (SELECT (SELECT nspname FROM pg_namespace WHERE oid = extnamespace)
+        FROM pg_extension WHERE extname = 'pg_stat_statements')"""
+
+
+@dataclass(frozen=True)
+class CatalogState:
+    newest_relation: int
+    newest_trigger: int | None
+    statements_schema: str | None
+
+    def samples(self) -> Iterator[Sample]:
+        return iter(())
+
+
+async def read_catalog_state(session: Session) -> CatalogState:
+    return (await session.read(_STATE, CatalogState))[0]

@@ -1,0 +1,1 @@
+"""Jobs by queue and state, at a cost that does not grow with the backlog."""

@@ -1,0 +1,61 @@
+"""Runs the counts of one queue table that are due, and keeps the others."""
+
+import time
+from collections.abc import Callable, Mapping
+
+from exporter.collectors.depth.counter import TallyCounter
+from exporter.collectors.depth.report import OTHER_NAMES, Counts, Depth, by_queue_name, choose_names
+from exporter.collectors.metric import NO_NAME, TableId
+from exporter.collectors.pacing import Pacer
+from exporter.collectors.table_size import TableSize
+from exporter.db.errors import ReadingError
+from exporter.db.session import Session
+from exporter.queues.finder import Queue
+from exporter.queues.layout import State
+
+
+class DepthCollector:
+    def __init__(
+        self, table: TableId, queue: Queue, most_names: int, predecessor: "DepthCollector | None"
+    ) -> None:
+        self._table = table
+        self._queue = queue
+        self._most_names = most_names
+        self._counters = [TallyCounter(tally, most_names) for tally in queue.layout.tallies]
+        # Names outlive a recreated table, so that they read 0 and do not vanish.
+        self._names: list[str] = predecessor._names if predecessor else []
+        self._has_overflowed = False
+        figures = (queue.entry.expected_peak, queue.entry.max_wait, queue.entry.expires_after)
+        configured = {name for figure in figures for name in figure.by_name} - {OTHER_NAMES}
+        has_names = any(tally.queue for tally in queue.layout.tallies)
+        self._pinned = sorted("" if name == NO_NAME else name for name in configured if has_names)
+
+    @property
+    def pacers(self) -> list[Pacer]:
+        return [counter.pacer for counter in self._counters]
+
+    @property
+    def error(self) -> ReadingError | None:
+        return next((counter.error for counter in self._counters if counter.error), None)
+
+    @property
+    def taken_at(self) -> float:
+        """Of the oldest count in use."""
+        return min((c.count.taken_at for c in self._counters if c.count), default=time.monotonic())
+
+    async def read(
+        self, session: Session, sizes: Mapping[int, TableSize], is_due: Callable[[Pacer], bool]
+    ) -> Depth:
+        layout = self._queue.layout
+        paused = set(await session.read_table(layout.paused, str)) if layout.paused else None
+        for counter in self._counters:
+            if is_due(counter.pacer):
+                await counter.read(session, sizes.get(counter.tally.table.oid), {*self._names, *self._pinned})
+                self._names = choose_names(self._counts(), self._names, self._pinned, self._most_names)
+        by_name = by_queue_name(self._table, self._counts(), self._names, paused, self._has_overflowed)
+        self._has_overflowed = OTHER_NAMES in by_name
+        lacks_index = any(c.is_indexed is False for c in self._counters if c.tally.state is State.READY)
+        return Depth(self._table, self._queue, by_name, lacks_index)
+
+    def _counts(self) -> Counts:
+        return [(counter.tally, counter.count) for counter in self._counters]

@@ -1,0 +1,55 @@
+"""Looks for NOTIFY lock waiters between polls: waits are too short for one look to tell."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from exporter.collectors.backends import NEXT_XID
+from exporter.collectors.metric import Metric, Sample
+from exporter.collectors.notify_lock import NotifyLockCollector
+from exporter.collectors.pacing import Pacer
+from exporter.collectors.server import ServerFacts
+from exporter.collectors.xid_clock import XidClock
+from exporter.db.session import Session
+
+SAMPLES = Metric("notify_lock_samples_total", "Looks at the NOTIFY lock, ten per poll.")
+CONTENDED = Metric("notify_lock_contended_samples_total", "Looks that found a commit waiting for it.")
+METRICS = (SAMPLES, CONTENDED)
+
+SAMPLES_PER_POLL = 10
+_CONFIRMATION_BUDGET = 0.001
+
+_PREFILTER = f"SELECT EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event = 'object'), {NEXT_XID}"
+
+
+@dataclass(frozen=True)
+class NotifySamples:
+    taken: int = 0
+    contended: int = 0
+
+    def samples(self) -> Iterator[Sample]:
+        yield SAMPLES.of(self.taken)
+        yield CONTENDED.of(self.contended)
+
+
+class NotifySampler:
+    def __init__(self, lock: NotifyLockCollector, clock: XidClock) -> None:
+        self._lock = lock
+        self._clock = clock
+        self._totals = NotifySamples()
+        self._confirmations = Pacer()
+        self._waits_are_for_other_objects = False
+
+    async def sample(self, session: Session, facts: ServerFacts) -> NotifySamples:
+        facts.require_all_sessions()
+        [(somebody_waits, next_xid)] = await session.read(_PREFILTER, lambda *values: values)
+        self._clock.observe(next_xid, time.monotonic())
+        if self._confirmations.is_due(_CONFIRMATION_BUDGET) and somebody_waits:
+            with self._confirmations.measuring(session):
+                locks = await self._lock.look(session, facts.version)
+            # Waiting behind DROP SCHEMA looks the same. A wait that is already over counts as NOTIFY's.
+            waits = [lock for lock in locks if not lock.granted]
+            self._waits_are_for_other_objects = bool(waits) and not any(wait.is_notify for wait in waits)
+        contended = somebody_waits and not self._waits_are_for_other_objects
+        self._totals = NotifySamples(self._totals.taken + 1, self._totals.contended + contended)
+        return self._totals

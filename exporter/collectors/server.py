@@ -1,0 +1,84 @@
+"""What the server is, what our role may see, and which databases to watch."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from exporter.collectors.metric import Metric, Sample
+from exporter.config.model import QueueEntry, Server
+from exporter.db.errors import ReadingError, Reason
+from exporter.db.session import Session
+from exporter.queues.grants import monitor_grant
+
+IN_RECOVERY = Metric("in_recovery", "1 on a standby.")
+WORKERS_MAX = Metric("autovacuum_workers_max", "The autovacuum_max_workers setting.")
+METRICS = (IN_RECOVERY, WORKERS_MAX)
+
+_FACTS = """
+SELECT current_setting('server_version_num')::int, pg_is_in_recovery(), current_user, current_database(),
+       pg_has_role('pg_read_all_stats', 'USAGE'), current_setting('block_size')::int,
+       current_setting('autovacuum')::bool AND current_setting('track_counts')::bool,
+       current_setting('autovacuum_max_workers')::int, current_setting('autovacuum_vacuum_threshold')::int,
+       current_setting('autovacuum_vacuum_scale_factor')::float8,
+       coalesce(current_setting('autovacuum_vacuum_max_threshold', true)::int, -1),
+       date_part('epoch', current_setting('autovacuum_naptime')::interval),
+       oid, datname
+FROM pg_database WHERE (datallowconn AND NOT datistemplate AND datconnlimit <> -2) OR datname = current_database()"""
+
+
+class Autovacuum(NamedTuple):
+    enabled: bool
+    max_workers: int
+    threshold: int
+    scale_factor: float
+    max_threshold: int
+    naptime: float
+
+
+@dataclass(frozen=True)
+class ServerFacts:
+    version: int
+    in_recovery: bool
+    role: str
+    database: str
+    sees_all_sessions: bool
+    block_size: int
+    autovacuum: Autovacuum
+    database_oids: Mapping[str, int]
+
+    def samples(self) -> Iterator[Sample]:
+        yield IN_RECOVERY.of(self.in_recovery)
+        if not self.in_recovery:
+            yield WORKERS_MAX.of(self.autovacuum.max_workers)
+
+    def require_all_sessions(self) -> None:
+        """Without the privilege, filters on other roles' sessions match nothing and raise no error."""
+        if not self.sees_all_sessions:
+            raise ReadingError(
+                Reason.PERMISSION, "other roles' sessions are hidden", monitor_grant(self.role)
+            )
+
+
+async def read_server(session: Session) -> ServerFacts:
+    rows = await session.read(_FACTS, lambda *values: values)
+    version, in_recovery, role, database, sees_all, block_size, *autovacuum = rows[0][:-2]
+    oids = {name: oid for *_, oid, name in rows}
+    return ServerFacts(
+        version, in_recovery, role, database, sees_all, block_size, Autovacuum(*autovacuum), oids
+    )
+
+
+def watched_databases(server: Server, facts: ServerFacts) -> list[str]:
+    if server.all_databases:
+        listed = sorted(facts.database_oids.keys() - set(server.exclude_databases))
+    else:
+        listed = list(server.databases or [facts.database])
+    return list(dict.fromkeys([*listed, *(entry.database for entry in server.queues if entry.database)]))
+
+
+def entries_for(server: Server, facts: ServerFacts, database: str) -> list[QueueEntry]:
+    """An entry that names no database means the DSN's if that is watched, else every listed one."""
+    listed = server.databases or [facts.database]
+    is_default = database == facts.database if facts.database in listed else database in listed
+    general = [entry for entry in server.queues if entry.database is None and is_default]
+    return general + [entry for entry in server.queues if entry.database == database]

@@ -1,0 +1,109 @@
+"""Sizes and estimated bloat. Unlike the statistics, these wait for a locked table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from exporter.collectors.metric import TABLE, Metric, Sample
+from exporter.collectors.table_stats import Relation, TableStats
+from exporter.db.quoting import literal, oid_array
+from exporter.db.session import Session
+
+SIZE = Metric("table_size_bytes", "Size on disk of the heap, the indexes and TOAST.", (*TABLE, "part"))
+BLOAT = Metric(
+    "table_bloat_ratio",
+    "Estimated share of the heap not used by live rows at the last vacuum or analyze.",
+    TABLE,
+)
+BLOAT_IS_LOWER_BOUND = Metric(
+    "table_bloat_is_lower_bound",
+    "1 where a column's width is hidden or unknown, and so taken as large.",
+    TABLE,
+)
+METRICS = (SIZE, BLOAT, BLOAT_IS_LOWER_BOUND)
+
+_PAGE_HEADER = 24
+_ROW_OVERHEAD = 28
+
+_SIZES = """
+SELECT coalesce(sum(pg_relation_size(oid)), 0), coalesce(sum(pg_indexes_size(oid)), 0),
+       coalesce(sum(pg_total_relation_size(nullif(reltoastrelid, 0))), 0)
+FROM pg_class WHERE oid = ANY({oids})"""
+
+# pg_stats hides the columns that we may not read.
+_WIDTH = """
+SELECT coalesce(sum(coalesce(s.width, CASE WHEN a.attlen > 0 AND a.attnotnull THEN a.attlen END)), 0),
+       coalesce(sum(a.attlen) FILTER (WHERE s.width IS NULL AND a.attlen > 0 AND NOT a.attnotnull), 0),
+       coalesce(bool_or(s.width IS NULL AND a.attlen < 0), false)
+FROM pg_attribute a LEFT JOIN (
+  SELECT attname, avg_width * (1 - null_frac) FROM pg_stats
+  WHERE schemaname = {schema} AND tablename = {name} AND NOT inherited
+) s(attname, width) USING (attname)
+WHERE a.attrelid = {oid} AND a.attnum > 0 AND NOT a.attisdropped"""
+
+
+class RowWidth(NamedTuple):
+    known: float = 0
+    hidden_fixed: float = 0
+    has_hidden_variable: bool = True
+
+
+@dataclass(frozen=True)
+class TableSize:
+    stats: TableStats
+    block_size: int
+    width: RowWidth
+    heap: float
+    indexes: float
+    toast: float
+
+    @property
+    def pages(self) -> int:
+        return int(self.heap // self.block_size)
+
+    @property
+    def most_rows_per_page(self) -> float:
+        return max(1, (self.block_size - _PAGE_HEADER) / (_ROW_OVERHEAD + self.width.known))
+
+    @property
+    def bloat(self) -> float | None:
+        measured = [leaf for leaf in self.stats.leaves if leaf.reltuples >= 0]
+        pages = sum(leaf.relpages for leaf in measured)
+        if not pages:
+            return None if self.heap else 0
+        row = _ROW_OVERHEAD + self.width.known + self.width.hidden_fixed
+        if self.width.has_hidden_variable:
+            # TOAST keeps rows below a quarter of a page.
+            row = max(row, self.block_size / 4)
+        needed = sum(leaf.reltuples * row * 100 / leaf.option("fillfactor", 100) for leaf in measured)
+        return max(0, 1 - needed / (pages * (self.block_size - _PAGE_HEADER)))
+
+    def samples(self) -> Iterator[Sample]:
+        table = self.stats.table
+        yield SIZE.of(self.heap, *table, "heap")
+        yield SIZE.of(self.indexes, *table, "indexes")
+        yield SIZE.of(self.toast, *table, "toast")
+        if (bloat := self.bloat) is not None:
+            yield BLOAT.of(round(bloat, 4), *table)
+            yield BLOAT_IS_LOWER_BOUND.of(self.width.has_hidden_variable, *table)
+
+
+class TableSizeCollector:
+    def __init__(self) -> None:
+        self._width = RowWidth()
+        self._width_as_of: object = None
+
+    async def read(self, session: Session, stats: TableStats, block_size: int) -> TableSize:
+        leaves = stats.leaves
+        query = _SIZES.format(oids=oid_array(leaf.oid for leaf in leaves))
+        [(heap, indexes, toast)] = await session.read(query, lambda *values: values)
+        if largest := max(leaves, key=lambda leaf: leaf.reltuples, default=None):
+            await self._refresh_width(session, largest)
+        return TableSize(stats, block_size, self._width, heap, indexes, toast)
+
+    async def _refresh_width(self, session: Session, leaf: Relation) -> None:
+        """It changes only when the table is analyzed."""
+        if self._width_as_of != (leaf.oid, leaf.analyzes):
+            query = _WIDTH.format(oid=leaf.oid, schema=literal(leaf.schema), name=literal(leaf.name))
+            [self._width] = await session.read(query, RowWidth)
+            self._width_as_of = (leaf.oid, leaf.analyzes)

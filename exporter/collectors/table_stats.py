@@ -1,0 +1,222 @@
+"""Tuples, churn, vacuums and autovacuum settings of the watched tables. Takes no lock on them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from exporter.collectors.discovery import table_id
+from exporter.collectors.metric import TABLE, Metric, Sample, TableId
+from exporter.collectors.server import Autovacuum, ServerFacts
+from exporter.db.quoting import oid_array
+from exporter.db.session import Session
+from exporter.queues.catalog import Table
+
+LIVE = Metric(
+    "table_live_tuples", "Live tuples, as the statistics estimate them; not the queue's depth.", TABLE
+)
+DEAD = Metric("table_dead_tuples", "Dead tuples, as the statistics estimate them.", TABLE)
+DEAD_RATIO = Metric(
+    "table_dead_tuple_ratio", "Dead / (live + dead). Near 1 on a healthy, empty queue.", TABLE
+)
+SURVIVORS = Metric(
+    "table_dead_tuples_after_vacuum",
+    "Dead tuples that the last vacuum left behind. Absent until the exporter has seen one.",
+    TABLE,
+)
+TOAST_DEAD = Metric("table_toast_dead_tuples", "Dead tuples in the table's TOAST storage.", TABLE)
+TUPLES = Metric("table_tuples_total", "Tuples inserted, updated and deleted.", (*TABLE, "operation"))
+VACUUMS = Metric("table_vacuums_total", "Finished vacuums, auto and manual.", (*TABLE, "mode"))
+LAST_VACUUM = Metric(
+    "table_last_vacuum_timestamp_seconds", "When the last vacuum ended. Absent if none has.", (*TABLE, "mode")
+)
+AUTOVACUUM = Metric("table_autovacuum_enabled", "0 if autovacuum is off for the table or the server.", TABLE)
+THRESHOLD = Metric("table_autovacuum_threshold_tuples", "Dead tuples at which autovacuum starts.", TABLE)
+METRICS = (LIVE, DEAD, DEAD_RATIO, SURVIVORS, TOAST_DEAD, TUPLES, VACUUMS, LAST_VACUUM, AUTOVACUUM, THRESHOLD)
+
+# By oid, through the functions behind pg_stat_user_tables: the view costs as much as there are tables.
+_RELATIONS = """
+WITH RECURSIVE family(root, oid) AS (
+  SELECT o, o FROM unnest({oids}) o
+  UNION
+  SELECT f.root, i.inhrelid FROM family f, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = f.oid OFFSET 0) i
+)
+SELECT f.root, c.oid, (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), c.relname, c.relkind = 'r',
+       c.relpersistence = 'u', array_to_string(ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = c.oid), ' '),
+       coalesce(array_to_string(c.reloptions, ' '), ''), c.relpages, c.reltuples,
+       pg_stat_get_live_tuples(c.oid), pg_stat_get_dead_tuples(c.oid), pg_stat_get_dead_tuples(c.reltoastrelid),
+       pg_stat_get_tuples_inserted(c.oid), pg_stat_get_tuples_updated(c.oid), pg_stat_get_tuples_deleted(c.oid),
+       pg_stat_get_autovacuum_count(c.oid), pg_stat_get_vacuum_count(c.oid),
+       pg_stat_get_autoanalyze_count(c.oid) + pg_stat_get_analyze_count(c.oid),
+       date_part('epoch', pg_stat_get_last_autovacuum_time(c.oid)),
+       date_part('epoch', pg_stat_get_last_vacuum_time(c.oid)), date_part('epoch', now())
+FROM family f, LATERAL (SELECT * FROM pg_class WHERE oid = f.oid OFFSET 0) c"""
+
+
+class Relation(NamedTuple):
+    """A watched table, or one of its partitions."""
+
+    root: int
+    oid: int
+    schema: str
+    name: str
+    has_storage: bool
+    is_unlogged: bool
+    index_oids: str
+    options: str
+    relpages: int
+    reltuples: float
+    live: int
+    dead: int
+    toast_dead: int
+    inserted: int
+    updated: int
+    deleted: int
+    autovacuums: int
+    manual_vacuums: int
+    analyzes: int
+    last_autovacuum: float | None
+    last_manual_vacuum: float | None
+    read_at: float
+
+    def option(self, name: str, default: float) -> float:
+        found = re.search(rf"\b{name}=([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?!\S)", self.options, re.I)
+        return float(found[1]) if found else default
+
+    @property
+    def opts_out_of_autovacuum(self) -> bool:
+        return bool(re.search(r"\bautovacuum_enabled=(f|n|of|0)", self.options, re.I))
+
+    def threshold(self, server: Autovacuum) -> float:
+        scale_factor = self.option("autovacuum_vacuum_scale_factor", server.scale_factor)
+        base = self.option("autovacuum_vacuum_threshold", server.threshold)
+        cap = self.option("autovacuum_vacuum_max_threshold", server.max_threshold)
+        tuples = base + scale_factor * max(0, self.reltuples)
+        return min(tuples, cap) if cap >= 0 else tuples
+
+
+class Counters(NamedTuple):
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+    autovacuums: int = 0
+    manual_vacuums: int = 0
+
+    @classmethod
+    def of(cls, leaf: Relation) -> "Counters":
+        return cls(leaf.inserted, leaf.updated, leaf.deleted, leaf.autovacuums, leaf.manual_vacuums)
+
+    def plus(self, other: "Counters") -> "Counters":
+        return Counters(*(a + b for a, b in zip(self, other, strict=True)))
+
+    def since(self, before: "Counters") -> "Counters":
+        """Counts from zero after a reset."""
+        change = Counters(*(now - then for now, then in zip(self, before, strict=True)))
+        return self if min(change) < 0 else change
+
+
+@dataclass(frozen=True)
+class TableStats:
+    table: TableId
+    family: Sequence[Relation]
+    autovacuum: Autovacuum
+    totals: Counters = field(default_factory=Counters)
+    survivors_by_leaf: Mapping[int, int] = field(default_factory=dict)
+
+    @property
+    def leaves(self) -> list[Relation]:
+        return [relation for relation in self.family if relation.has_storage]
+
+    @property
+    def lockable_oids(self) -> set[int]:
+        return {oid for r in self.family for oid in (r.oid, *map(int, r.index_oids.split()))}
+
+    @property
+    def live(self) -> int:
+        return sum(leaf.live for leaf in self.leaves)
+
+    @property
+    def dead(self) -> int:
+        return sum(leaf.dead for leaf in self.leaves)
+
+    @property
+    def survivors(self) -> int | None:
+        return sum(self.survivors_by_leaf.values()) if self.survivors_by_leaf else None
+
+    @property
+    def autovacuum_enabled(self) -> bool:
+        return self.autovacuum.enabled and not any(leaf.opts_out_of_autovacuum for leaf in self.leaves)
+
+    @property
+    def threshold(self) -> float | None:
+        return max((leaf.threshold(self.autovacuum) for leaf in self.leaves), default=None)
+
+    def samples(self) -> Iterator[Sample]:
+        table, leaves, live, dead = self.table, self.leaves, self.live, self.dead
+        yield LIVE.of(live, *table)
+        yield DEAD.of(dead, *table)
+        yield DEAD_RATIO.of(dead / (live + dead) if dead else 0, *table)
+        yield SURVIVORS.of(self.survivors, *table)
+        yield TOAST_DEAD.of(sum(leaf.toast_dead for leaf in leaves), *table)
+        yield TUPLES.of(self.totals.inserted, *table, "insert")
+        yield TUPLES.of(self.totals.updated, *table, "update")
+        yield TUPLES.of(self.totals.deleted, *table, "delete")
+        for mode, count, times in (
+            ("auto", self.totals.autovacuums, [leaf.last_autovacuum for leaf in leaves]),
+            ("manual", self.totals.manual_vacuums, [leaf.last_manual_vacuum for leaf in leaves]),
+        ):
+            yield VACUUMS.of(count, *table, mode)
+            yield LAST_VACUUM.of(min(filter(None, times), default=None), *table, mode)
+        yield AUTOVACUUM.of(self.autovacuum_enabled, *table)
+        yield THRESHOLD.of(self.threshold, *table)
+
+
+@dataclass(frozen=True)
+class DatabaseStats:
+    by_oid: Mapping[int, TableStats]
+    in_recovery: bool
+
+    def samples(self) -> Iterator[Sample]:
+        # A standby's statistics all read zero.
+        for stats in () if self.in_recovery else self.by_oid.values():
+            yield from stats.samples()
+
+
+class TableStatsCollector:
+    def __init__(self, datname: str) -> None:
+        self._datname = datname
+        self._previous: dict[TableId, TableStats] = {}
+
+    async def read(self, session: Session, facts: ServerFacts, tables: Sequence[Table]) -> DatabaseStats:
+        """Leaves out a table that has been dropped or renamed."""
+        families: dict[int, list[Relation]] = {table.oid: [] for table in tables}
+        if tables:
+            for relation in await session.read(_RELATIONS.format(oids=oid_array(families)), Relation):
+                families[relation.root].append(relation)
+        by_oid = {}
+        for table in tables:
+            if any(
+                (r.oid, r.schema, r.name) == (table.oid, table.schema, table.name)
+                for r in families[table.oid]
+            ):
+                name = table_id(self._datname, table)
+                before = self._previous.get(name, TableStats(name, (), facts.autovacuum))
+                by_oid[table.oid] = advance(before, families[table.oid], facts.autovacuum)
+        self._previous = {stats.table: stats for stats in by_oid.values()}
+        return DatabaseStats(by_oid, facts.in_recovery)
+
+
+def advance(before: TableStats, family: Sequence[Relation], autovacuum: Autovacuum) -> TableStats:
+    """Adds each leaf's changes to the totals, which so never fall when a leaf goes."""
+    earlier = {leaf.oid: Counters.of(leaf) for leaf in before.leaves}
+    totals = before.totals
+    survivors = {}
+    for leaf in (relation for relation in family if relation.has_storage):
+        change = Counters.of(leaf).since(earlier.get(leaf.oid, Counters()))
+        totals = totals.plus(change)
+        if change.autovacuums + change.manual_vacuums and (leaf.oid in earlier or not leaf.dead):
+            # Any of the churn since the last poll may have come after the vacuum.
+            survivors[leaf.oid] = max(0, leaf.dead - change.updated - change.deleted)
+        elif leaf.oid in before.survivors_by_leaf:
+            survivors[leaf.oid] = min(before.survivors_by_leaf[leaf.oid], leaf.dead)
+    return TableStats(before.table, family, autovacuum, totals, survivors)

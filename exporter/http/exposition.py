@@ -1,0 +1,60 @@
+"""Samples as Prometheus text or OpenMetrics."""
+
+import gzip
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from prometheus_client.exposition import choose_encoder, gzip_accepted
+from prometheus_client.metrics_core import Metric as Family
+from prometheus_client.samples import Sample as Line
+
+from exporter import __version__
+from exporter.collectors.metric import Metric, Sample
+from exporter.poller.snapshot import Snapshot
+from exporter.text import valid_unicode
+
+BUILD_INFO = Metric("build_info", "The exporter's version.", ("version",))
+RELOAD_SUCCESSFUL = Metric(
+    "config_last_reload_successful", "0 if the last SIGHUP found a bad config, so that the old one is in use."
+)
+METRICS = (BUILD_INFO, RELOAD_SUCCESSFUL)
+
+
+class Format(NamedTuple):
+    content_type: str
+    is_gzipped: bool
+
+    @classmethod
+    def negotiate(cls, accept: str = "", accept_encoding: str = "") -> "Format":
+        return cls(choose_encoder(accept)[1], gzip_accepted(accept_encoding))
+
+
+class _Families:
+    def __init__(self, samples: Iterable[Sample]) -> None:
+        # Keyed by labels: one repeated series would make Prometheus drop the whole scrape.
+        self._series: dict[Metric, dict[tuple[str, ...], float]] = {}
+        for metric, labels, value in samples:
+            if value is not None:
+                self._series.setdefault(metric, {})[tuple(map(valid_unicode, labels))] = value
+
+    def collect(self) -> Iterator[Family]:
+        for metric, series in self._series.items():
+            name = metric.name
+            family = Family(name.removesuffix("_total"), metric.help, metric.type)
+            family.samples = [
+                Line(
+                    name, {key: text for key, text in zip(metric.labels, labels, strict=False) if text}, value
+                )
+                for labels, value in series.items()
+            ]
+            yield family
+
+
+def render(snapshot: Snapshot | None, reload_succeeded: bool, form: Format) -> bytes:
+    def samples() -> Iterator[Sample]:
+        yield BUILD_INFO.of(1, __version__)
+        yield RELOAD_SUCCESSFUL.of(reload_succeeded)
+        yield from snapshot.samples() if snapshot else ()
+
+    body = choose_encoder(form.content_type)[0](_Families(samples()))
+    return gzip.compress(body, compresslevel=3) if form.is_gzipped else body

@@ -1,0 +1,80 @@
+"""What one server looked like at one moment: all that scrapes, the status page and diagnose ever see."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from exporter.collectors.metric import TABLE, Metric, Sample
+from exporter.db.errors import ReadingError, Reason
+from exporter.poller.board import Reading
+
+R = TypeVar("R")
+
+_COLLECTOR = ("collector", *TABLE)
+UP = Metric("up", "1 if the server answered the last poll.")
+POLLS = Metric("polls_total", "Finished polls.")
+DATABASE_UP = Metric("database_up", "1 if the database answered the last poll.", ("datname",))
+SUCCESS = Metric(
+    "collector_success", "0 if the collector's last reading failed, in whole or part.", _COLLECTOR
+)
+DURATION = Metric("collector_duration_seconds", "How long its last reading took.", _COLLECTOR)
+ERRORS = Metric("collector_errors_total", "Failed readings.", ("collector", "reason", *TABLE))
+READING_AGE = Metric(
+    "reading_age_seconds", "Age of a reading that is spaced out when costly, as of the last poll.", _COLLECTOR
+)
+METRICS = (UP, POLLS, DATABASE_UP, SUCCESS, DURATION, ERRORS, READING_AGE)
+
+SERVER, DATABASE = "server", "database"
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    readings: Sequence[Reading]
+    databases: Sequence[str]
+    polls: int
+    published_at: float = field(default_factory=time.monotonic)
+
+    @classmethod
+    def of(
+        cls, readings: Iterable[Reading], databases: Sequence[str], polls: int, max_age: float
+    ) -> "Snapshot":
+        oldest = time.monotonic() - max_age
+        expired = ReadingError(Reason.EXPIRED, "not read again in time")
+        current = [
+            r if r.confirmed_at >= oldest else replace(r, report=None, error=expired) for r in readings
+        ]
+        return cls(current, databases, polls)
+
+    def reports(self, kind: type[R]) -> list[R]:
+        return [reading.report for reading in self.readings if isinstance(reading.report, kind)]
+
+    def report(self, kind: type[R]) -> R | None:
+        return next(iter(self.reports(kind)), None)
+
+    @property
+    def failures(self) -> list[tuple[Reading, ReadingError]]:
+        return [(reading, reading.error) for reading in self.readings if reading.error]
+
+    @property
+    def is_up(self) -> bool:
+        return any(reading.collector == SERVER and reading.report for reading in self.readings)
+
+    def samples(self) -> Iterator[Sample]:
+        yield UP.of(self.is_up)
+        yield POLLS.of(self.polls)
+        if not self.is_up:
+            yield from (DATABASE_UP.of(0, datname) for datname in self.databases)
+        for reading in self.readings:
+            labels = (reading.collector, *reading.scope)
+            if reading.collector == DATABASE:
+                yield DATABASE_UP.of(not reading.error, *reading.scope)
+            elif reading.collector != SERVER or not reading.error:
+                yield SUCCESS.of(not reading.error, *labels)
+                yield DURATION.of(round(reading.duration, 6), *labels)
+            for reason, count in reading.error_counts.items():
+                yield ERRORS.of(count, reading.collector, reason.value, *reading.scope)
+            if reading.report:
+                if reading.taken_at is not None:
+                    yield READING_AGE.of(round(self.published_at - reading.taken_at, 3), *labels)
+                yield from reading.report.samples()

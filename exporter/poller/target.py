@@ -1,0 +1,43 @@
+"""A server as scrapers see it: its poller, kept across reloads, and its latest snapshot."""
+
+import time
+from collections.abc import Callable
+
+from exporter.config.model import Server
+from exporter.poller.failure_log import FailureLog
+from exporter.poller.server import ServerPoller
+from exporter.poller.snapshot import Snapshot
+
+
+class Target:
+    """The name of the main server, served at /metrics, is empty."""
+
+    def __init__(self, name: str, server: Server, on_change: Callable[[str], None]) -> None:
+        self.name = name
+        self._on_change = on_change
+        self._failure_log = FailureLog(name)
+        self._snapshot: Snapshot | None = None
+        self._poller = ServerPoller(server, self._receive)
+        self._poller.start()
+
+    def _receive(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._failure_log.update(snapshot)
+        self._on_change(self.name)
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        """None until the first poll. Should the poller ever stall, its figures go rather than freeze."""
+        last = self._snapshot
+        if last and time.monotonic() - last.published_at > self._poller.max_age:
+            self._snapshot = Snapshot.of(last.readings, last.databases, last.polls, self._poller.max_age)
+        return self._snapshot
+
+    async def reconfigure(self, server: Server) -> None:
+        if server != self._poller.server:
+            await self._poller.stop()
+            self._poller = ServerPoller(server, self._receive)
+            self._poller.start()
+
+    async def stop(self) -> None:
+        await self._poller.stop()
