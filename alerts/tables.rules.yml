@@ -19,7 +19,10 @@ groups:
           severity: critical
         annotations:
           summary: >-
-            {{ $labels.datname }}.{{ $labels.schemaname }}.{{ $labels.relname }} is locked,
+            {{ $here := "" }}{{ range $name, $text := $labels }}{{ $here = printf "%s%s=%q," $here $name $text }}{{ end -}}
+            {{ $labels.datname }}.{{ $labels.schemaname }}.{{ $labels.relname }} is locked
+            {{- with printf "sort_desc(count_over_time(pgqueue_table_lock_holder_info{%s}[2m]))" $here | query }}
+            {{- with (first .).Labels }} by {{ printf "%q" .holder }} ({{ .usename }}){{ end }}{{ end }},
             with {{ printf "%.0f" $value }} sessions waiting.
           description: End the session at the head of the lock queue, usually a migration or what it waits for.
           runbook_url: docs/runbooks.md#pgqueuetablelocked

@@ -80,11 +80,13 @@ groups:
           severity: critical
         annotations: *claim
 
+      # Old for three minutes: the 2m minimum, which the offset shows to be a full window, and then `for`.
       # keep_firing_for gives autovacuum time to clear the symptoms that this alert inhibits.
       - alert: PgQueueHorizonPinned
         expr: |
           max_over_time(database:pgqueue_horizon_age_seconds:trusted[3m])
-          and last_over_time(database:pgqueue_horizon_age_seconds:trusted[3m]) > 30
+          and min_over_time(database:pgqueue_horizon_age_seconds:trusted[2m]) > 30
+          and last_over_time(database:pgqueue_horizon_age_seconds:trusted[3m] offset 2m)
           and ignoring (schemaname, relname) (
             (
               sum without (operation) (rate(pgqueue_table_tuples_total{operation=~"update|delete"}[5m])) > 5
@@ -92,7 +94,7 @@ groups:
             )
             or (table:pgqueue_dead_tuples:surviving > 10000 and table:pgqueue_dead_tuples:surviving_ratio > 0.2)
           )
-        for: 3m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning

@@ -35,6 +35,11 @@ JOB = "pg-queue-exporter"
 SCRAPE_SECONDS = 15
 
 
+def alert_rules() -> list[dict[str, Any]]:
+    groups = (group for path in RULE_FILES for group in yaml.safe_load(path.read_text())["groups"])
+    return [rule for group in groups for rule in group["rules"] if "alert" in rule]
+
+
 def run_tool(name: str, *arguments: str | Path) -> str:
     """Runs promtool or amtool, and raises with its output if it fails."""
     path = program(name)

@@ -58,6 +58,15 @@ class Recording:
     def end(self) -> int:
         return self.start + self.seconds
 
+    def first_fired(self) -> dict[str, int]:
+        """When each alert first fired in Prometheus, whether or not it was delivered."""
+        firing = (
+            (self.start + series.values.index(1) * self.step, series.labels["alertname"])
+            for series in self.series
+            if series.labels.get("alertstate") == "firing"
+        )
+        return {alert: time for time, alert in sorted(firing, reverse=True)}
+
     def starting_at(self, start: int) -> Self:
         """The same events at another time. Values that are themselves times move too."""
 

@@ -42,3 +42,19 @@ def load(
             options.append(f"--rate={rate}")
         with Process([postgres_bin() / "pgbench", *options, database.dsn(application_name=name)]) as process:
             yield process
+
+
+def enqueue(count: int, run_at: str = "now()") -> str:
+    return f"INSERT INTO jobs (run_at, payload) SELECT {run_at}, '{{}}' FROM generate_series(1, {count});"
+
+
+# The NOTIFY hides one call below the trigger, as it often does.
+NOTIFYING_TABLE = """
+CREATE TABLE orders (id bigserial PRIMARY KEY);
+CREATE FUNCTION announce(id bigint) RETURNS void LANGUAGE sql AS $$ SELECT pg_notify('orders', id::text) $$;
+CREATE FUNCTION order_placed() RETURNS trigger LANGUAGE plpgsql AS $$
+  BEGIN PERFORM announce(NEW.id); RETURN NULL; END $$;
+CREATE TRIGGER order_placed AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION order_placed();
+"""
+
+PLACE_ORDER = "INSERT INTO orders DEFAULT VALUES;"

@@ -1,0 +1,73 @@
+"""Judges what was delivered, and what `diagnose` said, against what a drill declares. No I/O."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+from lab.alertmanager import Delivery
+from lab.drills.drill import Drill
+from lab.drills.result import Arrival
+
+
+def arrivals(
+    drill: type[Drill], deliveries: Sequence[Delivery], began: float, remedied: float
+) -> list[Arrival]:
+    real = {*((page.alert, page.severity) for page in drill.pages), *drill.may_also_page}
+    found = []
+    for index, delivery in enumerate(deliveries):
+        if delivery.firing:
+            ends = (d.time for d in deliveries[index + 1 :] if d.labels == delivery.labels)
+            resolved = next((round(end - remedied) for end in ends), None)
+            false_alarm = (delivery.name, delivery.severity) not in real or delivery.time < began
+            seconds = round(delivery.time - began)
+            found.append(
+                Arrival(delivery.name, delivery.severity, delivery.summary, seconds, resolved, false_alarm)
+            )
+    return found
+
+
+def paging_problems(
+    drill: type[Drill], arrived: Sequence[Arrival], fired: Mapping[str, float]
+) -> Iterator[str]:
+    """`fired` has the second at which each alert first fired in Prometheus, delivered or not."""
+    for arrival in arrived:
+        if arrival.false_alarm:
+            yield f"false alarm: {arrival.alert} ({arrival.severity})"
+        elif arrival.resolved_seconds is None:
+            yield f"{arrival.alert} ({arrival.severity}) did not resolve"
+    for page in drill.pages:
+        title = f"{page.alert} ({page.severity})"
+        matches = [a for a in arrived if (a.alert, a.severity) == (page.alert, page.severity)]
+        if len(matches) != 1:
+            yield f"{title} arrived {len(matches)} times"
+            continue
+        arrival = matches[0]
+        yield from (f"{title} does not name {name}" for name in page.names if name not in arrival.summary)
+        if page.within and arrival.seconds > page.within:
+            yield f"{title} took {arrival.seconds} s; the target is {page.within} s"
+        if page.before and page.before in fired and fired[page.before] <= arrival.seconds:
+            yield f"{title} came after {page.before}"
+        if arrival.resolved_seconds is not None and arrival.resolved_seconds < 0:
+            yield f"{title} resolved before the remedy"
+    yield from (
+        f"{alert} never fired, so nothing was inhibited" for alert in drill.inhibits if alert not in fired
+    )
+
+
+def diagnosis(drill: type[Drill], exit_code: int, output: str) -> tuple[bool, str]:
+    """Whether `diagnose` was right, and what it said in a few words."""
+    try:
+        findings = [f for f in json.loads(output)["findings"] if f["severity"] != "info"]
+    except json.JSONDecodeError:
+        return False, f"exit {exit_code} without a report"
+    said = f"exit {exit_code}"
+    if not (drill.pages and drill.in_database):
+        return exit_code not in (1, 2), ", ".join([said, *sorted({f["name"] for f in findings})])
+    matches = [finding for finding in findings if finding["name"] == drill.pages[0].alert]
+    if not matches or exit_code == 0:
+        return False, f"{said} without {drill.pages[0].alert}"
+    if not drill.culprit:
+        return True, f"{said}, found"
+    culprits = (culprit for finding in matches for culprit in finding["culprits"])
+    if any(drill.culprit in str(culprit.get("application")) for culprit in culprits):
+        return True, f"{said}, named"
+    return False, f"{said} without the culprit"
