@@ -144,7 +144,12 @@ def queues(figures: Figures) -> list[Json]:
                 "{{operation}} · "
                 + TABLE_NAME: f"rate(pgqueue_table_tuples_total{{{TABLE}}}[$__rate_interval])"
             },
-            width=12,
+        ),
+        graph(
+            "Longest running job",
+            "For queues that mark jobs as running. A straight climb is a hung or lost worker.",
+            "s",
+            {QUEUE_NAME: f"pgqueue_oldest_running_age_seconds{{{QUEUE}}}"},
         ),
         graph(
             "Longest wait for the table's lock",
@@ -152,7 +157,6 @@ def queues(figures: Figures) -> list[Json]:
             "s",
             {TABLE_NAME: f"pgqueue_table_lock_wait_longest_seconds{{{TABLE}}}"},
             figures.limits("PgQueueTableLocked", "pgqueue_table_lock_wait_longest_seconds"),
-            width=12,
         ),
     ]
 
@@ -248,7 +252,9 @@ def outbox_and_staging(figures: Figures) -> list[Json]:
 
 
 def exporter() -> list[Json]:
-    scope = "{{collector}} {{datname}} {{relname}} · {{instance}}"
+    scope = "{{collector}} {{datname}} {{schemaname}} {{relname}} · {{instance}}"
+    build = f"pgqueue_build_info{{{SERVER}}}"
+    reloaded = "and ignoring (version) pgqueue_config_last_reload_successful"
     return [
         graph(
             "Reachable",
@@ -293,9 +299,10 @@ def exporter() -> list[Json]:
         ),
         table(
             "Exporters",
-            "The version that each exporter runs.",
-            f"pgqueue_build_info{{{SERVER}}}",
-            {"instance": "Exporter", "version": "Version"},
+            "After a rejected reload the old config stays in use. The exporter's log says what is wrong.",
+            f'label_replace({build} {reloaded} == 1, "config", "loaded", "", "")'
+            f' or label_replace({build} {reloaded} == 0, "config", "reload rejected", "", "")',
+            {"instance": "Exporter", "version": "Version", "config": "Config"},
             width=8,
         ),
     ]

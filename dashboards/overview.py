@@ -145,18 +145,20 @@ def _tables() -> list[Json]:
     culprits = {
         "holds back vacuum": HORIZON_AGE_BY_HOLDER,
         "holds the NOTIFY lock": NOTIFY_WAIT_BY_HOLDER,
+        "locks a table": f"pgqueue_table_lock_holder_info{{{TABLE}}} * ignoring (holder, usename)"
+        " group_left () pgqueue_table_lock_wait_longest_seconds",
         "may be a stuck listener": f"pgqueue_notify_queue_suspect_info{{{SERVER}}} * NaN",
     }
     expr = "\nor ".join(
         f'label_replace({query}, "fault", "{fault}", "", "")' for fault, query in culprits.items()
     )
-    # Each kind of culprit has just one of these three labels.
-    expr = f'label_join({expr}, "detail", "", "holder_kind", "wait_event", "state")'
+    # Each kind of culprit has just one of these labels.
+    expr = f'label_join({expr}, "detail", "", "holder_kind", "wait_event", "relname", "state")'
     return [
         table(
             "Culprits",
             "Who is in the way now: an application name, a prepared transaction or a replication slot."
-            " Detail is its kind, wait event or state. Holding back vacuum for a short time is harmless."
+            " Detail is its kind, wait event, table or state. Holding back vacuum for a short time is harmless."
             " Empty means nobody only while Blind spots is green.",
             expr,
             {
