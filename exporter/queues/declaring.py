@@ -1,0 +1,106 @@
+"""Shorthand for declaring a library: checks on a table's shape, and SQL that several libraries share.
+
+The counted table is always `j`. Qualify every column with its alias, which is how grants stay narrow.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from exporter.db.quoting import identifier, literal
+from exporter.queues.catalog import Table
+from exporter.queues.layout import Neighbours, State, Tally, UnknownLayout
+
+TEXT = ("text", "varchar")
+INTEGER = ("int2", "int4", "int8")
+TIME = ("timestamptz", "timestamp")
+BOOLEAN = ("bool",)
+JSONB = ("jsonb",)
+
+
+def require(table: Table, **columns: Collection[str]) -> None:
+    """Each column must exist, with one of the types given for it."""
+    for name, types in columns.items():
+        if not table.has(name):
+            raise UnknownLayout(f"{table.sql} has no column {name}")
+        if (found := table.columns[name].type) not in types:
+            raise UnknownLayout(f"{name} of {table.sql} is {identifier(found)}, not {' or '.join(types)}")
+
+
+def require_labels(table: Table, column: str, *labels: str) -> frozenset[str]:
+    """All labels of an enum column that must have at least these."""
+    found = table.columns[column].enum_labels if table.has(column) else frozenset()
+    if missing := [label for label in labels if label not in found]:
+        raise UnknownLayout(f"{column} of {table.sql} is not an enum with {', '.join(missing)}")
+    return found
+
+
+def companion(neighbours: Neighbours, name: str, /, **columns: Collection[str]) -> Table:
+    if name not in neighbours:
+        raise UnknownLayout(f"its schema has no table {identifier(name)}")
+    require(neighbours[name], **columns)
+    return neighbours[name]
+
+
+def present(*tables: Table | None) -> tuple[Table, ...]:
+    return tuple(table for table in tables if table)
+
+
+def one_of(column: str, labels: Collection[str]) -> str:
+    return f"{column} IN ({', '.join(map(literal, sorted(labels)))})"
+
+
+def among(value: str, query: str) -> str:
+    """`value IN (query)`, always as one hash table: a join planned on stale statistics can be quadratic."""
+    return f"({value} IN (SELECT unnest(ARRAY({query})))) IS TRUE"
+
+
+@dataclass(frozen=True)
+class Moment:
+    """When a job is due or began, as its table stores that."""
+
+    value: str
+    now: str = "now()"
+    as_time: str = "{}"
+
+    @property
+    def is_past(self) -> str:
+        return f"{self.value} <= {self.now}"
+
+    @property
+    def is_future(self) -> str:
+        return f"{self.value} > {self.now}"
+
+
+def moment(table: Table, *columns: str, combine: str = "greatest") -> Moment:
+    """One time column, or several combined. Libraries that store no zone store UTC."""
+    require(table, **dict.fromkeys(columns, TIME))
+    stored_as = table.columns[columns[0]].type
+    require(table, **dict.fromkeys(columns, (stored_as,)))
+    listed = ", ".join(f"j.{column}" for column in columns)
+    value = f"{combine}({listed})" if columns[1:] else listed
+    if stored_as == "timestamptz":
+        return Moment(value)
+    return Moment(value, "(now() AT TIME ZONE 'UTC')", "({} AT TIME ZONE 'UTC')")
+
+
+@dataclass(frozen=True)
+class Jobs:
+    """The rows of one table, and where their queue's name comes from."""
+
+    table: Table
+    queue: str | None
+    joins: str = ""
+
+    def tally(self, state: State, where: str, since: Moment | None = None) -> Tally:
+        value, as_time = (since.value, since.as_time) if since else (None, "{}")
+        return Tally(state, self.table, where, self.queue, value, as_time, self.joins)
+
+    def postponed(self, where: str, attempts: str) -> tuple[Tally, Tally]:
+        """Jobs that are not due: scheduled before their first attempt, retrying after it."""
+        return (
+            self.tally(State.SCHEDULED, f"{where} AND {attempts} = 0"),
+            self.tally(State.RETRYING, f"{where} AND {attempts} > 0"),
+        )
+
+    def probe(self, where: str, order: str) -> str:
+        return f"SELECT 1 FROM {self.table.sql} j WHERE {where} ORDER BY {order} LIMIT 1"
