@@ -159,6 +159,6 @@ def backfilled(recordings: Iterable[Recording], end: int) -> Iterator[Prometheus
             file.write("# EOF\n")
         run_tool("promtool", "tsdb", "create-blocks-from", "openmetrics", samples, data)
         # Blocks have no staleness markers. A short lookback keeps a vanished series from lingering.
-        lookback = f"--query.lookback-delta={SCRAPE_SECONDS + 1}s"
+        lookback = f"--query.lookback-delta={SCRAPE_SECONDS * 1000 - 1}ms"
         with Prometheus(None, lookback, rule_files=(), data=data) as prometheus:
             yield prometheus

@@ -35,7 +35,7 @@ class ProducersOutrunWorkers(Drill):
         Page("PgQueueDepthHigh", "warning", ("app.public.jobs",)),
         Page("PgQueueDepthHigh", "critical", ("app.public.jobs",)),
     )
-    config: ClassVar[Config] = {"queues": [{"table": "public.jobs", "expected_peak": 100}]}
+    config: ClassVar[Config] = {"queues": [{"table": "public.jobs", "expected_peak": 100, "max_wait": "10m"}]}
 
     def begin(self) -> None:
         # Fixed pauses: random arrivals would blur a surplus of 3 jobs/s.

@@ -12,6 +12,7 @@ _ALL: tuple[type[Drill], ...] = (
     vacuum.StaleSlot,
     vacuum.XidInAnotherDatabase,
     vacuum.AutovacuumOff,
+    vacuum.MissingIndex,
     vacuum.MigrationLock,
     backlog.WorkersStopped,
     backlog.ProducersOutrunWorkers,

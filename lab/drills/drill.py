@@ -43,6 +43,8 @@ class Drill:
     may_also_page: ClassVar[tuple[tuple[str, str], ...]] = ()
     # Alerts that must fire in Prometheus and never be delivered.
     inhibits: ClassVar[tuple[str, ...]] = ()
+    # The same, for those that fire only if the fault lasts or the machine is slow.
+    may_inhibit: ClassVar[tuple[str, ...]] = ()
     premises: ClassVar[tuple[Premise, ...]] = ()
     settings: ClassVar[Mapping[str, object]] = {}
     config: ClassVar[Config | None] = None
@@ -51,6 +53,8 @@ class Drill:
     diagnose_watch: ClassVar[str | None] = None
     # False where the fault lies outside PostgreSQL, so that `diagnose` must find it healthy.
     in_database: ClassVar[bool] = True
+    # Where the fault blinds `diagnose` too, it must exit 3 and give this reason.
+    blind_because: ClassVar[str | None] = None
     # A heavy drill waits for the light ones.
     heavy: ClassVar[bool] = False
 

@@ -7,6 +7,7 @@ class DatabaseDown(Drill):
     """PostgreSQL stops"""
 
     pages = (Page("PgQueueDatabaseDown", "critical", ("database-down",)),)
+    blind_because = "connection"
 
     def begin(self) -> None:
         self.scene.server.stop()
@@ -32,6 +33,7 @@ class RevokedGrant(Drill):
     """The exporter loses SELECT on the queue table"""
 
     pages = (Page("PgQueueCollectorFailing", "warning", ("app.public.jobs", "permission")),)
+    blind_because = "permission"
 
     def begin(self) -> None:
         self.scene.database.execute("REVOKE SELECT ON jobs FROM monitor")

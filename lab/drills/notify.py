@@ -84,6 +84,7 @@ class StrandedTail(Drill):
     pages: ClassVar[tuple[Page, ...]] = (
         Page("PgNotifyStagingStranded", "warning", ("app.public.notify_buffer",)),
     )
+    may_inhibit: ClassVar[tuple[str, ...]] = ("PgNotifyStagingExpiring",)
     config = STAGING
 
     def prepare(self) -> None:

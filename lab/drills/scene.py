@@ -29,6 +29,7 @@ class Scene(ExitStack):
     def start_server(self, settings: Mapping[str, object]) -> None:
         self.server = self.enter_context(Postgres({**SMALL_SERVER, **settings}))
         self.database = self.server.create_database("app")
+        self.database.execute("CREATE EXTENSION pg_stat_statements")
         self.callback(self.over.set)
 
     def start_standby(self, **settings: object) -> Database:

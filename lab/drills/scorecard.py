@@ -33,6 +33,7 @@ make demo INCIDENT=notify-stall         # stage one, and apply the remedy yourse
 *Names* are the words that the notification had to contain, and did. Any other warning or critical is a
 false alarm, except that the overlap may also report a real backlog. `diagnose` must report the first alert
 (*found*) and, where there is one, its culprit (*named*).
+Where the fault blinds it too, it gives no finding: it must exit 3 with the reason.
 
 | Drill | Fault | Alert | Delivered | Names | Resolved | `diagnose` | Result |
 |---|---|---|---|---|---|---|---|

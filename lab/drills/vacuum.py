@@ -18,6 +18,7 @@ class PinnedHorizon(Drill):
     """The base of those drills: a queue at 40 jobs/s."""
 
     diagnose_watch = "3m"
+    may_inhibit = ("PgQueueDeadTuplesHigh", "PgQueueClaimSlow")
 
     def prepare(self) -> None:
         super().prepare()
@@ -175,6 +176,33 @@ class AutovacuumOff(Drill):
     def remedy(self) -> None:
         self.scene.runbook("Turn autovacuum on for the table")
         self.scene.runbook("Vacuum the table")
+
+
+class MissingIndex(Drill):
+    """The claim's index is dropped from a table of finished jobs"""
+
+    pages = (Page("PgQueueClaimSlow", "warning", ("app.public.jobs",)),)
+    settings: ClassVar[Mapping[str, object]] = {"max_parallel_workers_per_gather": 0}
+    heavy = True
+
+    def prepare(self) -> None:
+        super().prepare()
+        # Enough rows for a scan to fall between the two thresholds, however fast the machine.
+        while min(self._scan_milliseconds() for _ in range(3)) < 200:
+            self.scene.database.execute(
+                "INSERT INTO jobs (status) SELECT 'done' FROM generate_series(1, 500000)"
+            )
+        self.scene.load("worker", workload.enqueue(1) + workload.CLAIM.format(batch=10) + "\\sleep 5 s", None)
+
+    def _scan_milliseconds(self) -> float:
+        scan = "EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) SELECT FROM jobs WHERE status = 'missing'"
+        return float(self.scene.database.value(scan)[0]["Execution Time"])
+
+    def begin(self) -> None:
+        self.scene.database.execute("DROP INDEX jobs_run_at_idx")
+
+    def remedy(self) -> None:
+        self.scene.runbook("Index the claim")
 
 
 class MigrationLock(Drill):

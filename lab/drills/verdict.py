@@ -56,10 +56,14 @@ def paging_problems(
 def diagnosis(drill: type[Drill], exit_code: int, output: str) -> tuple[bool, str]:
     """Whether `diagnose` was right, and what it said in a few words."""
     try:
-        findings = [f for f in json.loads(output)["findings"] if f["severity"] != "info"]
+        report = json.loads(output)
     except json.JSONDecodeError:
         return False, f"exit {exit_code} without a report"
+    findings = [finding for finding in report["findings"] if finding["severity"] != "info"]
     said = f"exit {exit_code}"
+    if drill.blind_because:
+        reasons = sorted({spot["reason"] for spot in report["blind_spots"] if spot["affects_verdict"]})
+        return exit_code == 3 and drill.blind_because in reasons, f"{said}, blind: {', '.join(reasons)}"
     if not (drill.pages and drill.in_database):
         return exit_code not in (1, 2), ", ".join([said, *sorted({f["name"] for f in findings})])
     matches = [finding for finding in findings if finding["name"] == drill.pages[0].alert]

@@ -1,0 +1,67 @@
+import re
+import shutil
+import subprocess
+
+import pytest
+import yaml
+
+from lab import runbook
+from lab.prometheus import ALERTS, RULE_FILES, alert_rules, run_tool
+from lab.tools import ROOT
+
+PROMTOOL_TESTS = sorted((ALERTS / "tests").glob("*.test.yml"))
+CASES = [case for path in PROMTOOL_TESTS for case in yaml.safe_load(path.read_text())["tests"]]
+RULES = {f"{rule['alert']}-{rule['labels']['severity']}": rule for rule in alert_rules()}
+DOCS = (ROOT / "docs" / "alerts.md").read_text()
+
+each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+
+
+def test_promtool_accepts_the_rules():
+    assert run_tool("promtool", "check", "rules", "--lint-fatal", *RULE_FILES).count("SUCCESS") == len(
+        RULE_FILES
+    )
+
+
+@pytest.mark.parametrize("path", PROMTOOL_TESTS, ids=lambda path: path.name)
+def test_promtool_tests_pass(path):
+    assert "SUCCESS" in run_tool("promtool", "test", "rules", path)
+
+
+@each_rule
+def test_is_shown_to_fire_to_resolve_and_to_stay_quiet(rule):
+    def timeline(case):
+        """F where this rule fires and q where it does not, in the order of the case's checks."""
+        checks = (check for check in case["alert_rule_test"] if check["alertname"] == rule["alert"])
+        severities = ({alert["exp_labels"]["severity"] for alert in check["exp_alerts"]} for check in checks)
+        return "".join("F" if rule["labels"]["severity"] in firing else "q" for firing in severities)
+
+    timelines = [timeline(case) for case in CASES]
+    assert any("Fq" in line for line in timelines)
+    assert any(line.startswith("q") for line in timelines)
+
+
+@each_rule
+def test_links_to_a_whole_runbook(rule):
+    assert rule["annotations"]["runbook_url"] == f"docs/runbooks.md#{rule['alert'].lower()}"
+    section = runbook.TEXT.split(f"\n## {rule['alert']}\n")[1].split("\n## ")[0]
+    assert re.findall(r"^\*\*(\w+)\.\*\*", section, re.MULTILINE) == ["Meaning", "Confirm", "Remedy", "Risks"]
+    assert "```sql" in section
+
+
+@each_rule
+def test_docs_give_its_figures(rule):
+    start = f"| `{rule['alert']}` | {rule['labels']['severity']} |"
+    (row,) = (line for line in DOCS.splitlines() if line.startswith(start))
+    *_, condition, duration, _ = row.split("|")
+    assert duration.strip() == rule.get("for", "")
+    figures = set(re.findall(r"(?:>=?|<=?|group_left \(\)) ([\d.]+)", rule["expr"])) - {"0"}
+    assert figures <= set(re.findall(r"\d+(?:\.\d+)?", condition.replace(",", "")))
+
+
+def test_the_documented_sed_moves_every_runbook_link(tmp_path):
+    shutil.copytree(ALERTS, tmp_path / "alerts")
+    subprocess.run(re.search(r"^sed .+$", DOCS, re.MULTILINE)[0], shell=True, check=True, cwd=tmp_path)
+    text = "".join(path.read_text() for path in tmp_path.glob("alerts/*.rules.yml"))
+    links = re.findall(r"runbook_url: (.+)#", text)
+    assert links == ["https://wiki.example.com/runbooks.md"] * len({rule["alert"] for rule in RULES.values()})
