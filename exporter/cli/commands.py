@@ -1,7 +1,9 @@
 """The commands, and their exit codes."""
 
 import asyncio
+import math
 import os
+import shutil
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -14,9 +16,11 @@ from exporter.app import Daemon
 from exporter.cli import options
 from exporter.config.errors import ConfigError
 from exporter.config.load import Sources, load
+from exporter.config.values import parse_short_duration
 from exporter.config.web import load_web_config
 from exporter.db.errors import ReadingError
 from exporter.http.exposition import Format, render
+from exporter.logs import log
 from exporter.poller.failure_log import FailureLog
 from exporter.poller.once import poll_once
 from exporter.text import printable
@@ -79,6 +83,51 @@ def discover(sources: Sources, target: str | None) -> None:
     click.echo(asyncio.run(report.discover(options.chosen_server(sources, target))).rstrip("\n"))
 
 
+@cli.command()
+@options.with_sources
+@options.target_option
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json"], False), default="text", show_default=True
+)
+@click.option(
+    "--watch",
+    "seconds",
+    default="6s",
+    show_default=True,
+    metavar="DURATION",
+    callback=options.parsed_by(parse_short_duration),
+    help="How long to watch. Three minutes decide what seconds cannot.",
+)
+@click.option("--no-query-text", is_flag=True, help="Leave out sessions' queries, for pasting into a ticket.")
+def diagnose(sources: Sources, target: str | None, form: str, seconds: float, no_query_text: bool) -> None:
+    """Say what is wrong now, who causes it and what to do.
+
+    Exits 0 if healthy, 1 on a warning, 2 if critical, and 3 if it could not tell.
+    """
+    from exporter.diagnose import (
+        diagnosis,
+        findings,
+        output,
+        watch,
+    )  # Here, so that the daemon does not carry it.
+
+    server = options.chosen_server(sources, target)
+    label = "Watching (Ctrl-C reports early)"
+    tenths = math.ceil(seconds * 10)
+    with click.progressbar(
+        length=tenths, label=label, file=sys.stderr, hidden=not sys.stderr.isatty()
+    ) as bar:
+        seen = asyncio.run(
+            watch.observe(server, seconds, lambda gone: bar.update(math.ceil(gone * 10) - bar.pos))
+        )
+    result = diagnosis.diagnose(seen)
+    if no_query_text:
+        result = diagnosis.without_query_text(result)
+    width = shutil.get_terminal_size((100, 24)).columns
+    click.echo(output.as_json(result) if form == "json" else output.as_text(result, width))
+    sys.exit(findings.EXIT_CODES[result.status])
+
+
 @cli.command("check-config")
 @options.with_sources
 @options.web_config_option
@@ -111,3 +160,7 @@ def main() -> None:
         _fail(f"{error.message} {error.fix}", _UNREACHABLE)
     except click.Abort:
         _fail("interrupted", _INTERRUPTED)
+    except Exception:
+        # Python's own exit code of 1 would read as a verdict.
+        log.exception("crashed; please report this as a bug")
+        _fail("internal error", _UNREACHABLE)

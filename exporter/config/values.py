@@ -37,8 +37,8 @@ def parse_short_duration(text: str) -> float:
 
 def parse_poll_interval(text: str) -> float:
     seconds = parse_short_duration(text)
-    if seconds < 0.05:
-        raise ValueError("too short; write at least 50ms")
+    if seconds < 0.01:
+        raise ValueError("too short; write at least 10ms")
     return seconds
 
 

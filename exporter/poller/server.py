@@ -39,6 +39,7 @@ class ServerPoller:
         self._round: asyncio.Task[None] | None = None
         self._schedule: asyncio.Task[None] | None = None
         self._polls = 0
+        self._poll_seconds: float | None = None
 
     def start(self) -> None:
         self._schedule = asyncio.create_task(self._run())
@@ -62,6 +63,14 @@ class ServerPoller:
         await asyncio.gather(*self._table_tasks())
         return self._publish()
 
+    async def sample(self) -> None:
+        """One look at the NOTIFY lock."""
+        try:
+            if self._facts:
+                await self._server_wide.sample(self._facts)
+        except ReadingError as outage:
+            self._go_down(outage)
+
     def _table_tasks(self) -> list[asyncio.Task[None]]:
         slow = (task for database in self._databases.values() for task in database.slow_polls.values())
         return [*self._database_polls.values(), *slow]
@@ -82,11 +91,7 @@ class ServerPoller:
             wait = started + interval * index / SAMPLES_PER_POLL - time.monotonic()
             if wait > 0:
                 await asyncio.sleep(wait)
-                if self._facts:
-                    try:
-                        await self._server_wide.sample(self._facts)
-                    except ReadingError as outage:
-                        self._go_down(outage)
+                await self.sample()
             # Databases that are still being read must not hold back the server-wide readings.
             is_published = self.snapshot is not None and self.snapshot.published_at >= started
             if not is_published and (self.snapshot or index == SAMPLES_PER_POLL - 1):
@@ -115,13 +120,14 @@ class ServerPoller:
             if name not in self._database_polls:
                 self._database_polls[name] = asyncio.create_task(database.poll(facts, locks))
         if not self._round or self._round.done():
-            self._round = asyncio.create_task(self._finish_round(facts))
+            self._round = asyncio.create_task(self._finish_round(facts, started))
 
-    async def _finish_round(self, facts: ServerFacts) -> None:
+    async def _finish_round(self, facts: ServerFacts, started: float) -> None:
         await asyncio.gather(*self._database_polls.values())
         if not facts.in_recovery:
             await self._read_statements(facts)
         self._polls += 1
+        self._poll_seconds = round(time.monotonic() - started, 6)
         self._publish()
 
     async def _read_statements(self, facts: ServerFacts) -> None:
@@ -148,7 +154,7 @@ class ServerPoller:
             self._board.post("statements", error=outage)
 
     def _go_down(self, error: ReadingError) -> None:
-        self._facts = None
+        self._facts = self._poll_seconds = None
         self._board.clear()
         self._board.post(SERVER, error=error)
         for database in self._databases.values():
@@ -162,6 +168,8 @@ class ServerPoller:
         else:
             readings = [reading for reading in readings if reading.collector == SERVER]
         names = list(self._databases or self.server.databases)
-        self.snapshot = Snapshot.of(readings, names, self._polls, self.max_age)
+        self.snapshot = Snapshot(readings, names, self._polls, self._poll_seconds).without_expired(
+            self.max_age
+        )
         self._on_snapshot(self.snapshot)
         return self.snapshot

@@ -1,7 +1,7 @@
 """What one server looked like at one moment: all that scrapes, the status page and diagnose ever see."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ R = TypeVar("R")
 _COLLECTOR = ("collector", *TABLE)
 UP = Metric("up", "1 if the server answered the last poll.")
 POLLS = Metric("polls_total", "Finished polls.")
+POLL_DURATION = Metric("poll_duration_seconds", "How long the last poll took, slow tables aside.")
 DATABASE_UP = Metric("database_up", "1 if the database answered the last poll.", ("datname",))
 SUCCESS = Metric(
     "collector_success", "0 if the collector's last reading failed, in whole or part.", _COLLECTOR
@@ -23,7 +24,7 @@ ERRORS = Metric("collector_errors_total", "Failed readings.", ("collector", "rea
 READING_AGE = Metric(
     "reading_age_seconds", "Age of a reading that is spaced out when costly, as of the last poll.", _COLLECTOR
 )
-METRICS = (UP, POLLS, DATABASE_UP, SUCCESS, DURATION, ERRORS, READING_AGE)
+METRICS = (UP, POLLS, POLL_DURATION, DATABASE_UP, SUCCESS, DURATION, ERRORS, READING_AGE)
 
 SERVER, DATABASE = "server", "database"
 
@@ -33,18 +34,17 @@ class Snapshot:
     readings: Sequence[Reading]
     databases: Sequence[str]
     polls: int
+    poll_seconds: float | None
     published_at: float = field(default_factory=time.monotonic)
 
-    @classmethod
-    def of(
-        cls, readings: Iterable[Reading], databases: Sequence[str], polls: int, max_age: float
-    ) -> "Snapshot":
-        oldest = time.monotonic() - max_age
+    def without_expired(self, max_age: float) -> "Snapshot":
+        now = time.monotonic()
         expired = ReadingError(Reason.EXPIRED, "not read again in time")
-        current = [
-            r if r.confirmed_at >= oldest else replace(r, report=None, error=expired) for r in readings
+        readings = [
+            r if now - r.confirmed_at <= max_age else replace(r, report=None, error=expired)
+            for r in self.readings
         ]
-        return cls(current, databases, polls)
+        return replace(self, readings=readings, published_at=now)
 
     def reports(self, kind: type[R]) -> list[R]:
         return [reading.report for reading in self.readings if isinstance(reading.report, kind)]
@@ -63,6 +63,7 @@ class Snapshot:
     def samples(self) -> Iterator[Sample]:
         yield UP.of(self.is_up)
         yield POLLS.of(self.polls)
+        yield POLL_DURATION.of(self.poll_seconds)
         if not self.is_up:
             yield from (DATABASE_UP.of(0, datname) for datname in self.databases)
         for reading in self.readings:

@@ -30,7 +30,7 @@ class Target:
         """None until the first poll. Should the poller ever stall, its figures go rather than freeze."""
         last = self._snapshot
         if last and time.monotonic() - last.published_at > self._poller.max_age:
-            self._snapshot = Snapshot.of(last.readings, last.databases, last.polls, self._poller.max_age)
+            self._snapshot = last.without_expired(self._poller.max_age)
         return self._snapshot
 
     async def reconfigure(self, server: Server) -> None:

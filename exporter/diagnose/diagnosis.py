@@ -1,0 +1,113 @@
+"""Runs every check over a watch, and comes to a verdict."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import get_args
+
+from exporter.collectors.discovery import Discovery
+from exporter.collectors.notify_triggers import NotifyTriggers
+from exporter.collectors.server import ServerFacts
+from exporter.collectors.statements import Statements
+from exporter.diagnose import backlog, horizon, notify, tables, vacuum
+from exporter.diagnose.findings import (
+    BlindSpot,
+    Diagnosis,
+    Finding,
+    Remedy,
+    Severity,
+    Statement,
+    Status,
+    Trigger,
+    sql_name,
+)
+from exporter.diagnose.watch import Watch
+from exporter.poller.snapshot import Snapshot
+
+_SYMPTOMS_OF_A_PINNED_HORIZON = ("PgQueueDeadTuplesHigh", "PgQueueClaimSlow")
+
+
+def diagnose(watch: Watch) -> Diagnosis:
+    last = watch.last
+    findings = _findings(watch)
+    blind_spots = list(_blind_spots(last))
+    severities = {finding.severity for finding in findings}
+    status: Status = "unknown" if any(spot.affects_verdict for spot in blind_spots) else "healthy"
+    return Diagnosis(
+        "critical" if "critical" in severities else "warning" if "warning" in severities else status,
+        round(watch.seconds, 1),
+        _queue_count(last),
+        findings,
+        blind_spots,
+        [
+            Trigger(trigger.table.datname, sql_name(trigger.table), trigger.name, trigger.chain)
+            for report in last.reports(NotifyTriggers)
+            for trigger in report.triggers
+        ],
+        [
+            Statement(s.datname, s.calls, s.query)
+            for report in last.reports(Statements)
+            for s in report.notifying
+        ],
+        list(vacuum.autovacuum_advice(watch)),
+    )
+
+
+def _queue_count(snapshot: Snapshot) -> int:
+    return sum(len(discovery.found.queues) for discovery in snapshot.reports(Discovery))
+
+
+def _findings(watch: Watch) -> list[Finding]:
+    horizons = list(horizon.check_horizons(watch))
+    pinned = {finding.database for finding in horizons if finding.severity != "info"}
+    symptoms = [*vacuum.check_vacuum(watch, pinned), *tables.check_claims(watch)]
+    grave = {
+        f.database for f in symptoms if f.severity == "critical" and f.name in _SYMPTOMS_OF_A_PINNED_HORIZON
+    }
+    # Within a severity, causes come before their symptoms.
+    findings = [
+        *notify.check_notify(watch),
+        *tables.check_locks(watch),
+        *(replace(f, severity="critical") if f.database in grave & pinned else f for f in horizons),
+        *symptoms,
+        *backlog.check_backlogs(watch),
+        *tables.check_bloat(watch),
+        *horizon.check_long_transactions(watch),
+    ]
+    if watch.last.reports(Discovery) and not _queue_count(watch.last):
+        hint = Remedy("If you expected one, run pg-queue-exporter discover.")
+        findings.append(Finding("PgQueueNoQueuesFound", "info", "No queue was found.", remedies=[hint]))
+    return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
+
+
+def _blind_spots(snapshot: Snapshot) -> Iterator[BlindSpot]:
+    collectors: dict[tuple[str, str, str, str], list[str]] = {}
+    for reading, error in snapshot.failures:
+        key = (".".join(reading.scope), error.reason.value, error.message, error.fix)
+        collectors.setdefault(key, []).append(reading.collector)
+    for (where, *why), names in collectors.items():
+        yield BlindSpot(" ".join(filter(None, (", ".join(names), where))), why[0], why[1], why[2])
+    facts = snapshot.report(ServerFacts)
+    if facts and facts.in_recovery:
+        message = "a standby has no statistics of the primary's tables and sessions"
+        yield BlindSpot("vacuum, horizon and NOTIFY", "standby", message, "Run this on the primary.")
+    elif facts and not any(r.collector == "statements" and (r.report or r.error) for r in snapshot.readings):
+        yield BlindSpot(
+            "the workers' claims and notifying statements",
+            "missing",
+            "pg_stat_statements is not installed",
+            "Add it to shared_preload_libraries, and CREATE EXTENSION pg_stat_statements.",
+            affects_verdict=False,
+        )
+
+
+def without_query_text(diagnosis: Diagnosis) -> Diagnosis:
+    findings = [
+        replace(
+            finding,
+            culprits=[replace(culprit, query=None) for culprit in finding.culprits],
+            blocking_chain=[replace(culprit, query=None) for culprit in finding.blocking_chain],
+        )
+        for finding in diagnosis.findings
+    ]
+    statements = [replace(statement, query=None) for statement in diagnosis.notifying_statements]
+    return replace(diagnosis, findings=findings, notifying_statements=statements)

@@ -1,0 +1,145 @@
+"""Checks of the MVCC horizon and of long transactions."""
+
+from collections.abc import Iterator
+
+from exporter.collectors.activity import Activity
+from exporter.collectors.horizon import Holder, Horizon, Horizons
+from exporter.collectors.table_stats import TableStats
+from exporter.db.quoting import identifier, literal
+from exporter.diagnose import thresholds as limits
+from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name
+from exporter.diagnose.vacuum import is_dead_above, surviving_tuples
+from exporter.diagnose.watch import Series, Watch, lasting, span
+from exporter.text import duration
+
+PINNED = "PgQueueHorizonPinned"
+
+_MOST_HOLDERS = 5
+_OLD_FOR = limits.HORIZON_WINDOW + limits.HORIZON_SUSTAINED
+
+
+def check_horizons(watch: Watch) -> Iterator[Finding]:
+    history: dict[str, Series[Horizon]] = {}
+    for when, horizons in watch.series(Horizons, lambda report: report.horizons):
+        for horizon in horizons:
+            history.setdefault(horizon.datname, []).append((when, horizon))
+    for horizon in (horizon for report in watch.last.reports(Horizons) for horizon in report.horizons):
+        if finding := _held(watch, history[horizon.datname]):
+            yield finding
+
+
+def _is_old(horizon: Horizon) -> bool:
+    """A holder that was there before we came, such as a slot, may be of any age."""
+    is_untimed = horizon.is_lower_bound and horizon.holder is not None and horizon.holder.seconds is None
+    return horizon.age_seconds > limits.HORIZON_OLD or (is_untimed and horizon.age_xids > 0)
+
+
+def _suffers(watch: Watch, stats: TableStats, horizon: Horizon) -> bool:
+    churns = watch.churn(stats.table) > limits.HORIZON_CHURN_PER_SECOND
+    most_dead = max(earlier.dead for _, earlier in watch.stats[stats.table])
+    survivors = surviving_tuples(watch, stats, horizon.age_seconds)
+    return (churns and most_dead > limits.HORIZON_DEAD_TUPLES) or is_dead_above(stats, survivors, "warning")
+
+
+def _held(watch: Watch, series: Series[Horizon]) -> Finding | None:
+    stretch = lasting(series, _is_old)
+    now = series[-1][1]
+    tables = [stats for stats in watch.tables() if stats.table.datname == now.datname]
+    if not stretch or not now.holder or not tables:
+        return None
+    # A horizon ages a second per second, so its age at the first look says for how long it had been old.
+    old_for = span(stretch) + max(0, stretch[0][1].age_seconds - limits.HORIZON_OLD)
+    suffering = [stats for stats in tables if _suffers(watch, stats, now)]
+    holders = {(h.kind, h.name, h.backend and h.backend.pid): h for _, x in stretch if (h := x.holder)}
+    latest_first = sorted(holders.values(), key=lambda holder: -holder.xid)[:_MOST_HOLDERS]
+    took_turns = len({horizon.holder.xid for _, horizon in stretch if horizon.holder}) > 1
+    age = f"{'at least ' if now.is_lower_bound else ''}{duration(now.age_seconds)}"
+    evidence = [f"the horizon is {age} and {now.age_xids:,} transactions old"]
+    if took_turns:
+        youngest = min(horizon.age_seconds for _, horizon in stretch)
+        evidence.append(
+            f"holders took turns for {duration(span(stretch))}; it never got below {duration(youngest)}"
+        )
+    evidence += (
+        f"{sql_name(s.table)} has {s.dead:,} dead rows and makes {watch.churn(s.table):,.0f} more a second"
+        for s in suffering
+    )
+    culprits = [_culprit(holder) for holder in latest_first]
+    if suffering and old_for >= _OLD_FOR:
+        vacuum = Remedy(
+            "Then clear the dead rows.", [f"VACUUM {sql_name(stats.table)};" for stats in suffering]
+        )
+        remedies = [*([_limit_overlap(now.holder)] if took_turns else []), _release(now.holder), vacuum]
+        summary = "Vacuum cannot remove dead rows, so every claim walks over more of them."
+        return Finding(
+            PINNED, "warning", summary, now.datname, evidence=evidence, culprits=culprits, remedies=remedies
+        )
+    if suffering:
+        summary = "The horizon is held while a queue churns."
+        next_step = f"Passing, or a hold or overlap that never ends? --watch {_OLD_FOR // 60}m decides it."
+    else:
+        summary, next_step = (
+            "The horizon is held, but no queue suffers from it yet.",
+            "Nothing, unless it stays.",
+        )
+    return Finding(
+        PINNED,
+        "info",
+        summary,
+        now.datname,
+        evidence=evidence,
+        culprits=culprits,
+        remedies=[Remedy(next_step)],
+    )
+
+
+def _culprit(holder: Holder) -> Culprit:
+    if holder.backend:
+        return Culprit.of(holder.backend, holder.kind)
+    age = round(holder.seconds, 1) if holder.kind == "prepared" and holder.seconds else None
+    return Culprit(
+        holder.kind, holder.name, user=holder.usename, database=holder.datname, transaction_seconds=age
+    )
+
+
+def _limit_overlap(holder: Holder) -> Remedy:
+    action = "Run these queries one at a time with gaps, or on a standby without feedback. No timeout stops overlap."
+    if holder.kind != "session" or not holder.usename:
+        return Remedy(action)
+    return Remedy(
+        action,
+        [f"ALTER ROLE {identifier(holder.usename)} CONNECTION LIMIT 1;"],
+        "Only for a role that does nothing else: its further connections are refused. Superusers are exempt.",
+    )
+
+
+def _release(holder: Holder) -> Remedy:
+    if holder.kind == "prepared":
+        return Remedy(
+            f"Finish the prepared transaction, connected to database {holder.datname}.",
+            [f"ROLLBACK PREPARED {literal(holder.name)};"],
+            "Ask its coordinator first: if the other participants committed, use COMMIT PREPARED.",
+        )
+    if holder.kind == "slot":
+        return Remedy(
+            "If the slot's standby is gone, drop the slot. If it runs, end the long query on it.",
+            [f"SELECT pg_drop_replication_slot({literal(holder.name)});"],
+            "A standby that loses its slot may have to be rebuilt.",
+        )
+    if holder.kind == "standby" or not holder.backend:
+        return Remedy(
+            "On the standby, end the long query, or turn feedback off.",
+            ["ALTER SYSTEM SET hot_standby_feedback = off;", "SELECT pg_reload_conf();"],
+            "Without feedback, replay cancels long queries on the standby.",
+        )
+    return Remedy("End the holder.", [end_session(holder.backend)], "Its transaction is rolled back.")
+
+
+def check_long_transactions(watch: Watch) -> Iterator[Finding]:
+    for activity in watch.last.reports(Activity):
+        for datname, backend in activity.longest_transactions().items():
+            if (age := backend.transaction_seconds or 0) > limits.LONG_TRANSACTION:
+                summary = f"A transaction has been open for {duration(age)}."
+                yield Finding(
+                    "PgQueueLongTransaction", "info", summary, datname, culprits=[Culprit.of(backend)]
+                )

@@ -1,0 +1,104 @@
+"""Checks of the NOTIFY commit lock and the notification queue."""
+
+from collections.abc import Iterator
+
+from exporter.collectors.notify_lock import NotifyLock
+from exporter.collectors.notify_queue import NotifyQueue
+from exporter.collectors.notify_sampler import NotifySamples
+from exporter.collectors.notify_triggers import NotifyTriggers
+from exporter.diagnose import thresholds as limits
+from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name
+from exporter.diagnose.watch import Watch
+from exporter.text import duration
+
+# Seconds cannot show that contention lasts, but a lock that is never free is at its limit now.
+_NEVER_FREE = 0.9
+
+_FIX_REPLICATION = (
+    Remedy(
+        "The holder waits for a synchronous standby. Bring that standby back.",
+        ["SELECT application_name, state, sync_state FROM pg_stat_replication;"],
+    ),
+    Remedy(
+        "If it cannot come back soon, stop waiting for it.",
+        ["ALTER SYSTEM SET synchronous_standby_names = '';", "SELECT pg_reload_conf();"],
+        "Commits are then on this server alone, and a failover can lose them.",
+    ),
+)
+
+
+def check_notify(watch: Watch) -> Iterator[Finding]:
+    yield from filter(None, (_stalled(watch) or _saturated(watch), _filling(watch)))
+
+
+def _stalled(watch: Watch) -> Finding | None:
+    lock = watch.last.report(NotifyLock)
+    if not lock or (seconds := max(lock.longest_wait, lock.held_seconds)) <= limits.NOTIFY_STALL:
+        return None
+    remedies = list(_FIX_REPLICATION) if lock.holder_wait_event == "SyncRep" else []
+    culprits = [Culprit.of(lock.holder)] if lock.holder else []
+    if lock.holder:
+        risk = "It may have committed already, so this is no rollback, and the next commit may stall the same way."
+        action = "Fix what the holder waits on. Only as a last resort, cancel it."
+        remedies.append(Remedy(action, [end_session(lock.holder, "pg_cancel_backend")], risk))
+    return Finding(
+        "PgNotifyCommitStalled",
+        "critical",
+        f"Commits that notify have been stuck for {duration(seconds)}, in every database.",
+        evidence=[
+            f"{len(lock.waiters)} commits wait for the lock; more connections or a longer timeout do not help"
+        ],
+        culprits=culprits,
+        blocking_chain=culprits,
+        remedies=remedies
+        or [Remedy("No one holder lasts, so each commit is slow. Check the disk and replication.")],
+    )
+
+
+def _saturated(watch: Watch) -> Finding | None:
+    samples = watch.last.report(NotifySamples)
+    if not samples or (share := samples.contended / samples.taken) <= limits.NOTIFY_CONTENDED_SHARE:
+        return None
+    tables = {
+        sql_name(t.table): None for report in watch.last.reports(NotifyTriggers) for t in report.triggers
+    }
+    evidence = [f"{samples.contended} of {samples.taken} looks found a commit waiting"]
+    evidence += [f"triggers notify on {', '.join(list(tables)[:5])}"] if tables else []
+    is_decided = share >= _NEVER_FREE or watch.seconds >= limits.NOTIFY_SUSTAINED
+    fewer = Remedy(
+        "Notify in fewer transactions: batch through a staging table, or wake consumers from an outbox.",
+        risk="Listeners must then poll as well. More connections do not help.",
+    )
+    undecided = Remedy(f"A burst, or the rule? --watch {limits.NOTIFY_SUSTAINED // 60}m decides it.")
+    return Finding(
+        "PgNotifyLockSaturated",
+        "warning" if is_decided else "info",
+        f"Commits queue for the NOTIFY lock {share:.0%} of the time.",
+        evidence=evidence,
+        remedies=[fewer if is_decided else undecided],
+    )
+
+
+def _filling(watch: Watch) -> Finding | None:
+    queue = watch.last.report(NotifyQueue)
+    if not queue:
+        return None
+    growth = queue.bytes - watch.series(NotifyQueue, lambda earlier: earlier.bytes)[0][1]
+    is_growing = growth > 0 and queue.bytes > limits.NOTIFY_QUEUE_GROWING_BYTES
+    if queue.usage < limits.NOTIFY_QUEUE_WARNING and not is_growing:
+        return None
+    remedy = Remedy(
+        "End the stuck listener. No view says who listens, so these are suspects: take one at a time.",
+        [end_session(suspect) for suspect in queue.suspects],
+        "Its transaction is rolled back, and it loses the notifications that it has not read.",
+    )
+    return Finding(
+        "PgNotifyQueueFilling",
+        "critical" if queue.usage >= limits.NOTIFY_QUEUE_CRITICAL else "warning",
+        f"The notification queue is {queue.usage:.1%} full. Once it is full, commits that notify fail.",
+        evidence=[
+            f"{queue.bytes / 1e6:,.1f} MB unread, {growth / 1e6:+,.1f} MB in {duration(watch.seconds)}"
+        ],
+        culprits=[Culprit.of(suspect) for suspect in queue.suspects],
+        remedies=[remedy],
+    )

@@ -1,0 +1,114 @@
+"""Checks of slow claims, locked tables and bloat."""
+
+import statistics
+from collections.abc import Iterator
+
+from exporter.collectors.claim_probe import ClaimProbe
+from exporter.collectors.metric import TableId
+from exporter.collectors.statements import Statements
+from exporter.collectors.table_locks import Blockage, TableLocks
+from exporter.collectors.table_size import TableSize
+from exporter.diagnose import thresholds as limits
+from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name
+from exporter.diagnose.watch import Watch, lasting, span
+from exporter.text import duration
+
+
+def check_claims(watch: Watch) -> Iterator[Finding]:
+    probes: dict[TableId, list[ClaimProbe]] = {}
+    for _, probe in watch.series(ClaimProbe, lambda probe: probe):
+        probes.setdefault(probe.table, []).append(probe)
+    for stats in watch.tables():
+        table, seen = stats.table, probes.get(stats.table, [])
+        probed = statistics.median(probe.seconds for probe in seen) if seen else 0
+        claimed = _mean_claim(watch, table)
+        if (worst := max(probed, claimed)) <= limits.CLAIM_WARNING:
+            continue
+        pages = f" and touches {seen[-1].buffers:,} pages" if seen and seen[-1].buffers else ""
+        evidence = [f"a read-only twin of the claim takes {duration(probed)}{pages}"] if seen else []
+        evidence += [f"the workers' claims average {duration(claimed)}"] if claimed else []
+        remedy = Remedy(
+            "It walks over dead rows, or lacks an index. Release the horizon if it is held, then vacuum.",
+            [f"VACUUM (ANALYZE) {sql_name(table)};"],
+            "It adds I/O, and removes nothing while the horizon is held.",
+        )
+        yield Finding(
+            "PgQueueClaimSlow",
+            "critical" if worst > limits.CLAIM_CRITICAL else "warning",
+            f"Claiming a job takes {duration(worst)}.",
+            table.datname,
+            sql_name(table),
+            evidence=[*evidence, f"{stats.dead:,} dead rows"],
+            remedies=[remedy],
+        )
+
+
+def _mean_claim(watch: Watch, table: TableId) -> float:
+    usage = [usage for _, usage in watch.series(Statements, lambda statements: statements.claims.get(table))]
+    calls = usage[-1].calls - usage[0].calls if usage else 0
+    return (usage[-1].seconds - usage[0].seconds) / calls if calls else 0
+
+
+def check_locks(watch: Watch) -> Iterator[Finding]:
+    for report in watch.last.reports(TableLocks):
+        for table, blockage in report.by_table.items():
+            if _is_blocked(blockage):
+                yield _locked(watch, table, blockage)
+
+
+def _is_blocked(blockage: Blockage) -> bool:
+    return bool(blockage.chain or blockage.ends_in_prepared)
+
+
+def _locked(watch: Watch, table: TableId, blockage: Blockage) -> Finding:
+    seen = span(lasting(watch.series(TableLocks, lambda report: report.by_table.get(table)), _is_blocked))
+    chain = [Culprit.of(backend) for backend in blockage.chain]
+    if blockage.ends_in_prepared:
+        chain.append(Culprit("prepared", "(prepared transaction)"))
+        remedy = Remedy(
+            "Find the prepared transaction, and commit it or roll it back.",
+            ["SELECT gid, prepared, owner, database FROM pg_prepared_xacts ORDER BY prepared;"],
+            "Ask its coordinator which of the two.",
+        )
+    else:
+        root = blockage.chain[-1]
+        risk = "Its transaction is rolled back. A migration may then need cleaning up."
+        remedy = Remedy("End the session at the root of the chain.", [end_session(root)], risk)
+        # Workers with a lock_timeout never wait long. A lock is as old as the statement that took it, or older.
+        seen = max(seen, 0 if blockage.waits else root.query_seconds or 0)
+    lasted = max(seen, blockage.longest_wait)
+    is_lasting = lasted > limits.LOCK_WAIT
+    return Finding(
+        "PgQueueTableLocked",
+        "critical" if is_lasting else "info",
+        f"The table has been locked for at least {duration(lasted)}; {len(blockage.waits)} sessions wait.",
+        table.datname,
+        sql_name(table),
+        culprits=chain[-1:],
+        blocking_chain=chain,
+        remedies=[
+            remedy if is_lasting else Remedy("A quick migration, or a stuck one? --watch 1m decides it.")
+        ],
+    )
+
+
+def check_bloat(watch: Watch) -> Iterator[Finding]:
+    for size in watch.last.reports(TableSize):
+        table, name = size.stats.table, sql_name(size.stats.table)
+        if size.heap > limits.BLOAT_BYTES and (size.bloat or 0) > limits.BLOAT_RATIO:
+            rewrite = Remedy(
+                "Only a rewrite shrinks it. Use pg_repack, or stop the workers first and run this.",
+                [f"VACUUM FULL {name};"],
+                "It blocks all reads and writes of the table until it ends.",
+            )
+            summary = f"About {size.bloat:.0%} of its {size.heap / 1e6:,.0f} MB heap is empty."
+            yield Finding("PgQueueBloated", "warning", summary, table.datname, name, remedies=[rewrite])
+        if size.indexes > max(limits.BLOAT_BYTES, limits.INDEX_BYTES_PER_ROW * size.stats.live):
+            # The alert goes by the day's most rows, which we cannot know.
+            reindex = Remedy(
+                "Unless a daily batch fills them again, rebuild them.",
+                [f"REINDEX TABLE CONCURRENTLY {name};"],
+                "It waits for older transactions, and holds the horizon while it runs.",
+            )
+            summary = f"It has {size.indexes / 1e6:,.0f} MB of indexes for {size.stats.live:,} rows."
+            yield Finding("PgQueueBloated", "info", summary, table.datname, name, remedies=[reindex])
