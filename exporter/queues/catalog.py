@@ -54,11 +54,21 @@ WHERE a.attname = ANY({{columns}}) AND a.attrelid >= 16384 AND {_IS_USER_TABLE} 
 
 _NAMED = f"SELECT c.oid FROM pg_class c WHERE c.relname = ANY({{names}}) AND {_IS_USER_TABLE}"
 
+# A standby cannot read an unlogged table, so there a layout must do without it.
 _BESIDE = f"""
 SELECT c.oid FROM pg_class c
 WHERE c.relnamespace = ANY(ARRAY(SELECT relnamespace FROM pg_class WHERE oid = ANY({{oids}})))
-  AND {_IS_USER_TABLE} AND NOT c.relispartition
+  AND {_IS_USER_TABLE} AND NOT c.relispartition AND NOT (c.relpersistence = 'u' AND pg_is_in_recovery())
   AND EXISTS (SELECT FROM unnest({{endings}}) e WHERE right(c.relname, length(e)) = e)"""
+
+# A function whose words leave it no way to call anything but get_bit(). One of River's indexes uses such a one.
+_ONLY_TESTS_BITS = """
+p.prolang = (SELECT oid FROM pg_language WHERE lanname = 'sql') AND p.proconfig IS NULL
+AND p.prorettype = 'bool'::regtype AND p.pronargs = 2 AND p.proargtypes[0] = 'bit'::regtype
+AND (SELECT typtype FROM pg_type WHERE oid = p.proargtypes[1]) = 'e'
+AND NOT EXISTS (SELECT FROM pg_cast WHERE p.proargtypes[1] IN (castsource, casttarget))
+AND p.prosrc ~* ('^[[:space:]]*select([[:space:](),=;]+(case|when|then|else|end|get_bit|bitmask|state'
+                 || '|[0-9]+|''[a-z]+''))+[[:space:];]*$')"""
 
 # A table's owner can make a plain SELECT call their function: through a cast of a column's type, through an
 # expression that the planner folds (index, statistics, partition key), or through a foreign partition.
@@ -82,8 +92,9 @@ WITH RECURSIVE family(root, oid) AS (
   SELECT a.attrelid, k.castfunc FROM pg_attribute a JOIN pg_cast k ON a.atttypid IN (k.castsource, k.casttarget)
   WHERE a.attrelid = ANY({oids}) AND k.oid >= 16384 AND a.atttypid >= 16384
 ), untrusted(root) AS MATERIALIZED (
-  SELECT root FROM called
-  WHERE (SELECT lanpltrusted FROM pg_language WHERE oid = (SELECT prolang FROM pg_proc WHERE oid = function))
+  SELECT root FROM called WHERE (
+    SELECT (SELECT lanpltrusted FROM pg_language WHERE oid = p.prolang) AND ({harmless}) IS NOT TRUE
+    FROM pg_proc p WHERE p.oid = function)
   UNION
   SELECT root FROM family f WHERE (SELECT relkind FROM pg_class WHERE oid = f.oid) = 'f'
 )
@@ -115,7 +126,7 @@ async def _shapes(session: Session, oids: list[int]) -> list[Table]:
         return []
     columns: dict[int, dict[str, Column]] = {}
     tables = []
-    for row in await session.read(_SHAPES.format(oids=oid_array(oids)), _Row):
+    for row in await session.read(_SHAPES.format(oids=oid_array(oids), harmless=_ONLY_TESTS_BITS), _Row):
         if row.oid not in columns:
             columns[row.oid] = {}
             tables.append(

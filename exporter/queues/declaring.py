@@ -16,6 +16,8 @@ TIME = ("timestamptz", "timestamp")
 BOOLEAN = ("bool",)
 JSONB = ("jsonb",)
 
+MOST_QUEUES_PROBED = 100
+
 
 def require(table: Table, **columns: Collection[str]) -> None:
     """Each column must exist, with one of the types given for it."""
@@ -39,6 +41,16 @@ def companion(neighbours: Neighbours, name: str, /, **columns: Collection[str]) 
         raise UnknownLayout(f"its schema has no table {identifier(name)}")
     require(neighbours[name], **columns)
     return neighbours[name]
+
+
+def optional(neighbours: Neighbours, name: str, /, **columns: Collection[str]) -> Table | None:
+    """A companion that only some versions have."""
+    return companion(neighbours, name, **columns) if name in neighbours else None
+
+
+def prefix(table: Table, usual_name: str) -> str:
+    """What the application has put before the library's table names."""
+    return table.name.removesuffix(usual_name) if table.name.endswith(usual_name) else ""
 
 
 def present(*tables: Table | None) -> tuple[Table, ...]:
@@ -71,13 +83,13 @@ class Moment:
         return f"{self.value} > {self.now}"
 
 
-def moment(table: Table, *columns: str, combine: str = "greatest") -> Moment:
-    """One time column, or several combined. Libraries that store no zone store UTC."""
+def moment(table: Table, *columns: str) -> Moment:
+    """One time column, or the latest of several. Libraries that store no zone store UTC."""
     require(table, **dict.fromkeys(columns, TIME))
     stored_as = table.columns[columns[0]].type
     require(table, **dict.fromkeys(columns, (stored_as,)))
     listed = ", ".join(f"j.{column}" for column in columns)
-    value = f"{combine}({listed})" if columns[1:] else listed
+    value = f"greatest({listed})" if columns[1:] else listed
     if stored_as == "timestamptz":
         return Moment(value)
     return Moment(value, "(now() AT TIME ZONE 'UTC')", "({} AT TIME ZONE 'UTC')")
@@ -104,3 +116,18 @@ class Jobs:
 
     def probe(self, where: str, order: str) -> str:
         return f"SELECT 1 FROM {self.table.sql} j WHERE {where} ORDER BY {order} LIMIT 1"
+
+    def probe_each(self, keys: tuple[str, ...], where: str, order: str, sort: str = "") -> str:
+        """For workers that claim by queue: one claim for each value of `keys`, skipping along their index.
+
+        `sort` is `~` where the index has text_pattern_ops.
+        """
+        mine, previous = (", ".join(f"{alias}.{key}" for key in keys) for alias in "jp")
+        by_key = ", ".join(f"j.{key} USING {sort}<{sort}" for key in keys)
+        rows = f"SELECT {mine} FROM {self.table.sql} j WHERE {where}"
+        first = f"ORDER BY {by_key}, {order} LIMIT 1"
+        following = f"{rows} AND ({mine}) {sort}>{sort} ({previous}) {first}"
+        return (
+            f"WITH RECURSIVE p AS (({rows} {first}) UNION ALL SELECT n.* FROM p, LATERAL ({following}) n)"
+            f" SELECT 1 FROM p LIMIT {MOST_QUEUES_PROBED}"
+        )

@@ -91,7 +91,7 @@ def _resolve(entry: QueueEntry, tables: list[Table]) -> Table:
 
 def _layout(table: Table, entry: QueueEntry, is_configured: bool, neighbours: Neighbours) -> Layout | None:
     try:
-        layout = None if entry.has_sql else _library_layout(table, entry.kind, neighbours)
+        layout = None if entry.has_sql else _library_layout(table, entry.kind, is_configured, neighbours)
         if not layout and (is_configured or handmade.recognise(table)):
             layout = handmade.handmade_layout(table, entry)
     except UnknownLayout as difference:
@@ -106,9 +106,12 @@ def _layout(table: Table, entry: QueueEntry, is_configured: bool, neighbours: Ne
     return layout
 
 
-def _library_layout(table: Table, kind: str | None, neighbours: Neighbours) -> Layout | None:
+def _library_layout(
+    table: Table, kind: str | None, is_configured: bool, neighbours: Neighbours
+) -> Layout | None:
     for library in LIBRARIES:
-        if kind in (None, library.name) and library.matches(table):
+        is_wanted = kind in (None, library.name) and (is_configured or library.is_usual_name(table))
+        if is_wanted and library.matches(table):
             try:
                 if layout := library.layout(table, neighbours):
                     return layout

@@ -1,23 +1,44 @@
 """The least privileges that reading a layout takes."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
 from exporter.db.quoting import identifier
 from exporter.queues.catalog import Table
 from exporter.queues.layout import Layout
 
+_STRING = r"""[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'"""
+_NAME = r"""(?:U&)?"(?:[^"]|"")+"|[\w$]+"""
+_STRING_OR_PATH = re.compile(rf"{_STRING}|((?:{_NAME})(?:\s*\.\s*(?:{_NAME}))*)", re.DOTALL)
+
+
+def _spelled(name: str) -> str:
+    """As `identifier` would write it."""
+    if name.startswith("U&"):
+        return name
+    if name.startswith('"'):
+        return identifier(name[1:-1].replace('""', '"'))
+    return identifier(re.sub("[A-Z]+", lambda letters: letters[0].lower(), name))
+
+
+def _statements(layout: Layout) -> Iterator[str]:
+    yield from filter(None, (layout.probe, layout.paused))
+    for tally in layout.tallies:
+        parts = (tally.joins, tally.where, tally.queue, tally.since, tally.since_as_time)
+        yield " ".join(filter(None, (tally.table.sql, tally.alias, *parts)))
+
 
 def _columns_read(layout: Layout, table: Table) -> list[str]:
-    parts = [layout.probe, layout.paused]
-    for tally in layout.tallies:
-        parts += [tally.where, tally.queue, tally.since, tally.since_as_time, tally.joins]
-    sql = re.sub(r"'[^']*'", " ", " ".join(filter(None, parts)))
-    words = {
-        word[1:-1].replace('""', '"') if word.startswith('"') else word.lower()
-        for word in re.findall(r'"(?:[^"]|"")+"|[\w$]+', sql)
-    }
+    """Those named after one of the table's aliases, or bare in a statement that reads it."""
+    words = set()
+    for statement in _statements(layout):
+        found = filter(None, _STRING_OR_PATH.findall(statement))
+        paths = [[_spelled(name) for name in re.findall(_NAME, path)] for path in found]
+        if aliases := {after[0] for path, after in pairwise(paths) if ".".join(path) == table.sql}:
+            words |= {path[-1] for path in paths if len(path) == 1 or path[-2] in aliases}
     # Even count(*) needs one column.
-    return [column for column in table.columns if column in words] or list(table.columns)[:1]
+    return [column for column in table.columns if identifier(column) in words] or list(table.columns)[:1]
 
 
 def grants(layout: Layout, role: str) -> list[str]:

@@ -3,6 +3,7 @@
 SQL here runs with only pg_catalog on the search path, in the database's own time zone.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -61,7 +62,7 @@ class Layout:
     """Jobs are reported under this table's name."""
     tallies: tuple[Tally, ...]
     probe: str | None = None
-    """A read-only twin of the claim: its conditions and order, with LIMIT 1 and no locking."""
+    """A read-only twin of the claim: its conditions and order, with a LIMIT and no locking."""
     claim: ClaimText | None = None
     paused: str | None = None
     """A query for the names of paused queues, whose waiting jobs are then reported as blocked."""
@@ -98,6 +99,11 @@ class Library:
     """None disowns the table, as for an archive that has the same columns."""
     companions: tuple[str, ...] = ()
     """Endings of the names of other tables that `layout` needs."""
+    table_name: str = ".*"
+    """A pattern. Under another name the table is taken for a copy, and watched only if the config says so."""
 
     def matches(self, table: Table) -> bool:
         return any(table.has(*fingerprint) for fingerprint in self.fingerprints)
+
+    def is_usual_name(self, table: Table) -> bool:
+        return re.fullmatch(self.table_name, table.name, re.DOTALL) is not None

@@ -9,6 +9,7 @@ from exporter.queues.declaring import (
     among,
     companion,
     one_of,
+    prefix,
     require,
     require_labels,
 )
@@ -22,7 +23,9 @@ def _layout(table: Table, neighbours: Neighbours) -> Layout:
     require(table, id=INTEGER, queue_name=TEXT, lock=TEXT, priority=INTEGER, attempts=INTEGER)
     require(table, scheduled_at=zoned)
     statuses = require_labels(table, "status", "todo", "doing", "failed")
-    events = companion(neighbours, "procrastinate_events", job_id=INTEGER, at=zoned)
+    events = companion(
+        neighbours, prefix(table, "procrastinate_jobs") + "procrastinate_events", job_id=INTEGER, at=zoned
+    )
     event_types = require_labels(events, "type", "deferred", "started")
 
     def last_event(job_id: str, *types: str) -> str:
@@ -78,4 +81,5 @@ LIBRARY = Library(
     (("queueing_lock", "task_name", "queue_name", "status"),),
     _layout,
     companions=("procrastinate_events",),
+    table_name=".*procrastinate_jobs",
 )

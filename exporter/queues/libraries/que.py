@@ -1,0 +1,62 @@
+"""Que (Ruby). A running job's row does not change: a worker holds an advisory lock on its id."""
+
+from exporter.queues.catalog import Table
+from exporter.queues.declaring import (
+    INTEGER,
+    TEXT,
+    TIME,
+    Jobs,
+    among,
+    moment,
+    optional,
+    prefix,
+    present,
+    require,
+)
+from exporter.queues.layout import ClaimText, Layout, Library, Neighbours, State
+
+_LOCKED_IDS = """
+SELECT (l.classid::bigint << 32) | l.objid::bigint FROM pg_locks l
+WHERE l.locktype = 'advisory' AND l.objsubid = 1 AND l.granted
+  AND l.database = (SELECT d.oid FROM pg_database d WHERE d.datname = current_database())
+  AND l.pid IN (SELECT w.pid FROM {lockers} w)"""
+
+
+def _layout(table: Table, neighbours: Neighbours) -> Layout:
+    require(table, id=INTEGER, queue=TEXT, priority=INTEGER, error_count=INTEGER)
+    require(table, finished_at=TIME, expired_at=TIME)
+    lockers = optional(neighbours, prefix(table, "que_jobs") + "que_lockers", pid=INTEGER)
+    run_at = moment(table, "run_at")
+    is_open = "j.finished_at IS NULL AND j.expired_at IS NULL"
+    due = f"{is_open} AND {run_at.is_past}"
+
+    jobs = Jobs(table, "j.queue")
+    due_jobs = [jobs.tally(State.READY, due, run_at)]
+    if lockers:
+        locked = _LOCKED_IDS.format(lockers=lockers.sql)
+        due_jobs = [
+            jobs.tally(State.READY, f"{due} AND NOT {among('j.id', locked)}", run_at),
+            jobs.tally(State.RUNNING, f"{due} AND j.id = ANY(ARRAY({locked}))", run_at),
+        ]
+    keys = ("job_schema_version", "queue") if table.has("job_schema_version") else ("queue",)
+    return Layout(
+        "que",
+        table,
+        (
+            *due_jobs,
+            *jobs.postponed(f"{is_open} AND {run_at.is_future}", "j.error_count"),
+            jobs.tally(State.FAILED, "j.expired_at IS NOT NULL"),
+        ),
+        probe=jobs.probe_each(keys, due, "j.priority, j.run_at, j.id"),
+        claim=ClaimText(r"\block_and_update_priorities\s*\("),
+        lookups=present(lockers),
+    )
+
+
+LIBRARY = Library(
+    "que",
+    (("error_count", "job_class", "run_at", "queue"),),
+    _layout,
+    companions=("que_lockers",),
+    table_name=".*que_jobs",
+)
