@@ -46,19 +46,19 @@ class _Row(NamedTuple):
     enum_label: str | None
 
 
-_IS_USER_TABLE = "c.relkind IN ('r', 'p') AND c.relpersistence <> 't' AND c.oid >= 16384"
+IS_USER_TABLE = "c.relkind IN ('r', 'p') AND c.relpersistence <> 't' AND c.oid >= 16384"
 
 _WITH_COLUMN = f"""
 SELECT DISTINCT c.oid FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
-WHERE a.attname = ANY({{columns}}) AND a.attrelid >= 16384 AND {_IS_USER_TABLE} AND NOT c.relispartition"""
+WHERE a.attname = ANY({{columns}}) AND a.attrelid >= 16384 AND {IS_USER_TABLE} AND NOT c.relispartition"""
 
-_NAMED = f"SELECT c.oid FROM pg_class c WHERE c.relname = ANY({{names}}) AND {_IS_USER_TABLE}"
+_NAMED = f"SELECT c.oid FROM pg_class c WHERE c.relname = ANY({{names}}) AND {IS_USER_TABLE}"
 
 # A standby cannot read an unlogged table, so there a layout must do without it.
 _BESIDE = f"""
 SELECT c.oid FROM pg_class c
 WHERE c.relnamespace = ANY(ARRAY(SELECT relnamespace FROM pg_class WHERE oid = ANY({{oids}})))
-  AND {_IS_USER_TABLE} AND NOT c.relispartition AND NOT (c.relpersistence = 'u' AND pg_is_in_recovery())
+  AND {IS_USER_TABLE} AND NOT c.relispartition AND NOT (c.relpersistence = 'u' AND pg_is_in_recovery())
   AND EXISTS (SELECT FROM unnest({{endings}}) e WHERE right(c.relname, length(e)) = e)"""
 
 # A function whose words leave it no way to call anything but get_bit(). One of River's indexes uses such a one.
@@ -112,16 +112,16 @@ async def tables_with(session: Session, columns: Collection[str], names: Collect
     parts = [_NAMED.format(names=name_array(names))]
     if columns:
         parts.append(_WITH_COLUMN.format(columns=name_array(columns)))
-    return await _shapes(session, await session.read(" UNION ".join(parts), int))
+    return await shapes(session, await session.read(" UNION ".join(parts), int))
 
 
 async def tables_beside(session: Session, tables: Iterable[Table], endings: Collection[str]) -> list[Table]:
     """Tables in the same schemas whose names have one of these endings."""
     query = _BESIDE.format(oids=oid_array(table.oid for table in tables), endings=text_array(endings))
-    return await _shapes(session, await session.read(query, int))
+    return await shapes(session, await session.read(query, int))
 
 
-async def _shapes(session: Session, oids: list[int]) -> list[Table]:
+async def shapes(session: Session, oids: list[int]) -> list[Table]:
     if not oids:
         return []
     columns: dict[int, dict[str, Column]] = {}

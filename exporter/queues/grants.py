@@ -45,10 +45,14 @@ def grants(layout: Layout, role: str) -> list[str]:
     """By column, so that payloads stay unreadable."""
     to_role = f"TO {identifier(role)};"
     schemas = dict.fromkeys(table.schema for table in layout.read_tables)
-    return [f"GRANT USAGE ON SCHEMA {identifier(schema)} {to_role}" for schema in schemas] + [
+    return [schema_grant(schema, role) for schema in schemas] + [
         f"GRANT SELECT ({', '.join(map(identifier, _columns_read(layout, table)))}) ON {table.sql} {to_role}"
         for table in layout.read_tables
     ]
+
+
+def schema_grant(schema: str, role: str) -> str:
+    return f"GRANT USAGE ON SCHEMA {identifier(schema)} TO {identifier(role)};"
 
 
 def row_security_grant(role: str) -> str:

@@ -101,6 +101,8 @@ class Library:
     """Endings of the names of other tables that `layout` needs."""
     table_name: str = ".*"
     """A pattern. Under another name the table is taken for a copy, and watched only if the config says so."""
+    owns_schema: bool = False
+    """It installs into a schema of its own, whose other tables `discover` then does not suggest."""
 
     def matches(self, table: Table) -> bool:
         return any(table.has(*fingerprint) for fingerprint in self.fingerprints)

@@ -48,4 +48,5 @@ LIBRARY = Library(
     (("recovery_attempts", "workflow_uuid", "executor_id", "status"),),
     _layout,
     table_name="workflow_status",
+    owns_schema=True,
 )

@@ -68,4 +68,5 @@ LIBRARY = Library(
     _layout,
     companions=("job_queues", "tasks"),
     table_name="(_private_)?jobs",
+    owns_schema=True,
 )

@@ -96,4 +96,5 @@ LIBRARY = Library(
     _layout,
     companions=("queue",),
     table_name="job",
+    owns_schema=True,
 )

@@ -30,4 +30,6 @@ def _layout(table: Table, _: Neighbours) -> Layout | None:
     )
 
 
-LIBRARY = Library("pgmq", (("read_ct", "msg_id", "vt", "enqueued_at"),), _layout, table_name="q_.+")
+LIBRARY = Library(
+    "pgmq", (("read_ct", "msg_id", "vt", "enqueued_at"),), _layout, table_name="q_.+", owns_schema=True
+)

@@ -1,0 +1,110 @@
+"""Surveys a server, and writes the result as a config file whose comments hold the rest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from exporter.collectors.server import entries_for, read_server, watched_databases
+from exporter.config.model import Server, Tuning
+from exporter.db.quoting import identifier
+from exporter.db.session import Session
+from exporter.discover.queue_section import queue_blocks
+from exporter.discover.spelling import SQL_MARK, comment, psql_connect, scalar, sequence, sql
+from exporter.discover.survey import Grantee, Survey, connect_grants, read_grantee, survey
+from exporter.queues.grants import monitor_grant, row_security_grant
+
+
+async def discover(server: Server) -> str:
+    """Raises ReadingError if the server cannot be reached. One database that cannot is only noted."""
+    session = Session(server, None)
+    try:
+        facts = await read_server(session)
+        databases = watched_databases(server, facts)
+        grantee = await read_grantee(session, facts.role)
+        connects = await connect_grants(session, list(dict.fromkeys([facts.database, *databases])), grantee)
+    finally:
+        await session.close()
+
+    surveys = []
+    for database in databases:
+        session = Session(server, database)
+        try:
+            entries = entries_for(server, facts, database)
+            surveys.append(await survey(session, database, entries, server.tuning.discover, grantee))
+        finally:
+            await session.close()
+
+    names_databases = databases != [facts.database]
+    queues = [block for surveyed in surveys for block in queue_blocks(surveyed, names_databases)]
+    blocks = [
+        _summary(surveys),
+        list(_settings(server)),
+        ["queues:", *(queues[0] if queues else ())],
+        *queues[1:],
+        list(_grants(surveys, grantee, connects, names_databases)),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
+
+
+def _summary(surveys: Sequence[Survey]) -> list[str]:
+    queues = sum(len(surveyed.found.queues) for surveyed in surveys)
+    candidates = sum(bool(candidate.entry) for surveyed in surveys for candidate in surveyed.candidates)
+    searched = [surveyed.database for surveyed in surveys if not surveyed.error]
+    where = (
+        f"database {identifier(searched[0])}" if len(searched) == 1 else _counted(len(searched), "database")
+    )
+    lines = comment(
+        f"Found {_counted(queues, 'queue table')} and {_counted(candidates, 'candidate')} in {where}."
+    )
+    lines += comment(
+        "This is a valid config file. It holds no connection details: pass those as you did here."
+    )
+    if candidates:
+        lines += comment(
+            "A candidate is a guess, and is not watched. Check its SQL and uncomment it, then run discover"
+            " with that file as --config.file to get its grants."
+        )
+    if not queues and not candidates:
+        lines += comment(
+            "To search other databases, set `databases: all`. To watch a table that was not recognised, list"
+            " it under `queues` with `pending` and `due_at`. NOTIFY is watched in any case."
+        )
+    return lines
+
+
+def _settings(server: Server) -> Iterator[str]:
+    """Those that the operator has changed, so that the report can replace their file."""
+    if server.all_databases:
+        yield "databases: all"
+        if excluded := [name for name in server.exclude_databases if name not in Server.exclude_databases]:
+            yield f"exclude_databases: {sequence(excluded)}"
+    elif server.databases:
+        yield f"databases: {sequence(server.databases)}"
+    for key, value in asdict(server.tuning).items():
+        if value != getattr(Tuning, key):
+            yield f"{key}: {scalar(value)}"
+
+
+def _grants(
+    surveys: Sequence[Survey], grantee: Grantee, connects: Sequence[str], names_databases: bool
+) -> Iterator[str]:
+    role = identifier(grantee.name)
+    whose = "" if grantee.is_ours else "You connected as a superuser; monitor with a role of its own. "
+    yield from comment(f"{whose}These are all the grants that {role} needs. To get them as plain SQL:")
+    yield f"#   pg-queue-exporter discover ... | sed -n 's/^{SQL_MARK}//p'"
+    if not grantee.exists:
+        yield sql(f"CREATE ROLE {role} LOGIN;  -- then give it a password")
+    yield from map(sql, [monitor_grant(grantee.name), *connects])
+    if hidden := [table.sql for surveyed in surveys for table in surveyed.hidden_by_row_security]:
+        yield from comment(
+            f"Row-level security hides the rows of {', '.join(hidden)}. The next line lifts it for this role"
+            " on every table, but only for the columns that the role may read."
+        )
+        yield sql(row_security_grant(grantee.name))
+    for surveyed in surveys:
+        if surveyed.grants and names_databases:
+            yield sql(psql_connect(surveyed.database))
+        yield from map(sql, surveyed.grants)

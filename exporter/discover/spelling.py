@@ -1,0 +1,85 @@
+"""Lines of the report. Whatever a name holds, it stays text in YAML, in SQL and on a terminal."""
+
+import math
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from urllib.parse import quote
+
+import yaml
+
+from exporter.config.model import PerQueue, QueueEntry
+from exporter.db.quoting import identifier
+from exporter.text import printable, valid_unicode
+
+SQL_MARK = "#> "
+_WIDTH = 100
+
+
+def comment(text: str, indent: str = "") -> list[str]:
+    start = f"{indent}# "
+    wrapper = textwrap.TextWrapper(_WIDTH, start, start, break_long_words=False, break_on_hyphens=False)
+    return wrapper.wrap(printable(text))
+
+
+def scalar(value: str | float) -> str:
+    """On one line, and fit to stand between brackets too."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return f"{value:.3f}".rstrip("0").rstrip(".")
+    is_plain = value.isprintable()
+    style = None if is_plain else '"'
+    listed = yaml.safe_dump(
+        [value], default_flow_style=True, default_style=style, allow_unicode=is_plain, width=math.inf
+    )
+    return listed.strip()[1:-1]
+
+
+def sequence(values: Iterable[str]) -> str:
+    return f"[{', '.join(map(scalar, values))}]"
+
+
+def _config_name(name: str) -> str:
+    """SQL spelling, but the config knows no U& escapes: YAML's own serve there."""
+    return name if identifier(name) == name else '"' + name.replace('"', '""') + '"'
+
+
+def _entry_values(entry: QueueEntry) -> Iterator[tuple[str, str]]:
+    yield "table", scalar(".".join(_config_name(name) for name in (entry.schema, entry.table) if name))
+    for key in (field.name for field in fields(entry) if field.name not in ("schema", "table")):
+        value = getattr(entry, key)
+        if isinstance(value, PerQueue) and value.by_name:
+            pairs = (f"{scalar(name)}: {scalar(figure)}" for name, figure in value.by_name.items())
+            yield key, f"{{{', '.join(pairs)}}}"
+        elif value := value.for_all if isinstance(value, PerQueue) else value:
+            yield key, scalar(_config_name(str(value)) if key == "queue_column" else value)
+
+
+def entry_lines(entry: QueueEntry, commented_out: bool = False) -> list[str]:
+    names = f"{entry.database}{entry.schema}{entry.table}"
+    if valid_unicode(names) != names:
+        return comment("Its name is not valid Unicode, so no config can list it.", "  ")
+    start = "  # " if commented_out else "  "
+    pairs = enumerate(_entry_values(entry))
+    return [f"{start}{'  ' if index else '- '}{key}: {value}" for index, (key, value) in pairs]
+
+
+def _visible_identifier(found: re.Match[str]) -> str:
+    is_escaped, quoted = found[1], valid_unicode(found[2])
+    if quoted.isprintable():
+        return found[0]
+    quoted = quoted if is_escaped else quoted.replace("\\", "\\\\")
+    return "U&" + "".join(c if c.isprintable() else f"\\+{ord(c):06x}" for c in quoted)
+
+
+def sql(statement: str) -> str:
+    return SQL_MARK + printable(re.sub(r'(U&)?("(?:[^"]|"")+")', _visible_identifier, statement))
+
+
+def psql_connect(database: str) -> str:
+    """psql takes a name with = in it for a connection string; in a URI every character is inert."""
+    if re.fullmatch(r"[a-z_][a-z0-9_]*", database):
+        return f"\\connect {database}"
+    return f"\\connect -reuse-previous=on postgresql:///{quote(database, safe='', errors='surrogateescape')}"

@@ -1,0 +1,101 @@
+"""Looks at one database: its queues, whether our role can read them, and what it would have to be granted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from exporter.collectors.depth import queries
+from exporter.config.model import QueueEntry
+from exporter.db.errors import ReadingError
+from exporter.db.quoting import identifier, literal, oid_array
+from exporter.db.session import Session
+from exporter.discover.candidates import find_candidates
+from exporter.discover.guesses import Candidate
+from exporter.queues.catalog import Table
+from exporter.queues.finder import Found, find_queues
+from exporter.queues.grants import grants, schema_grant
+from exporter.queues.layout import Layout
+
+NEW_ROLE = "pgqueue_monitor"
+
+_CLOSED_STATEMENTS_SCHEMA = """
+SELECT n.nspname FROM pg_extension e JOIN pg_namespace n ON n.oid = e.extnamespace
+WHERE e.extname = 'pg_stat_statements' AND NOT has_schema_privilege('public', n.oid, 'USAGE')"""
+
+
+@dataclass(frozen=True)
+class Grantee:
+    """The role that we connected as, unless that is a superuser, which nobody should monitor with."""
+
+    name: str
+    is_ours: bool
+    exists: bool
+
+
+@dataclass(frozen=True)
+class Survey:
+    database: str
+    entries: Sequence[QueueEntry]
+    error: ReadingError | None = None
+    found: Found = field(default_factory=lambda: Found((), ()))
+    obstacles: Mapping[Table, ReadingError] = field(default_factory=dict)
+    candidates: Sequence[Candidate] = ()
+    grants: Sequence[str] = ()
+    hidden_by_row_security: Sequence[Table] = ()
+
+
+async def read_grantee(session: Session, role: str) -> Grantee:
+    query = f"SELECT current_setting('is_superuser')::bool, to_regrole({literal(NEW_ROLE)}) IS NOT NULL"
+    [(is_superuser, exists)] = await session.read(query, lambda *values: values)
+    return Grantee(NEW_ROLE, False, exists) if is_superuser else Grantee(role, True, True)
+
+
+async def connect_grants(session: Session, databases: Sequence[str], grantee: Grantee) -> list[str]:
+    """For the databases that are not open to every role."""
+    query = "SELECT datname FROM pg_database WHERE NOT has_database_privilege('public', oid, 'CONNECT')"
+    closed = await session.read(query, str)
+    role = identifier(grantee.name)
+    return [
+        f"GRANT CONNECT ON DATABASE {identifier(name)} TO {role};" for name in databases if name in closed
+    ]
+
+
+async def survey(
+    session: Session, database: str, entries: Sequence[QueueEntry], discover: bool, grantee: Grantee
+) -> Survey:
+    try:
+        found = await find_queues(session, entries, discover)
+        layouts = [queue.layout for queue in found.queues]
+        obstacles = {layout.table: error for layout in layouts if (error := await _obstacle(session, layout))}
+        candidates = [c for c in await find_candidates(session, found) if not _is_listed(c.table, entries)]
+        needed = [statement for layout in layouts for statement in grants(layout, grantee.name)]
+        needed += [
+            schema_grant(name, grantee.name) for name in await session.read(_CLOSED_STATEMENTS_SCHEMA, str)
+        ]
+        hidden = await _hidden_by_row_security(session, layouts, grantee)
+    except ReadingError as error:
+        return Survey(database, entries, error)
+    return Survey(database, entries, None, found, obstacles, candidates, list(dict.fromkeys(needed)), hidden)
+
+
+def _is_listed(table: Table, entries: Sequence[QueueEntry]) -> bool:
+    return any(entry.table == table.name and entry.schema in (None, table.schema) for entry in entries)
+
+
+async def _obstacle(session: Session, layout: Layout) -> ReadingError | None:
+    """Planning a query checks its SQL and our privileges, and reads no job."""
+    counts = (queries.exact(tally, (), 1) for tally in layout.tallies)
+    try:
+        for query in filter(None, (*counts, layout.probe, layout.paused)):
+            await session.read_table(f"EXPLAIN {query}", str)
+    except ReadingError as error:
+        if error.is_outage:
+            raise
+        return error
+    return None
+
+
+async def _hidden_by_row_security(session: Session, layouts: list[Layout], grantee: Grantee) -> list[Table]:
+    tables = {table.oid: table for layout in layouts for table in layout.read_tables}
+    applies = "row_security_active(oid)" if grantee.is_ours else "relrowsecurity"
+    query = f"SELECT oid FROM pg_class WHERE oid = ANY({oid_array(tables)}) AND {applies} ORDER BY oid"
+    return [tables[oid] for oid in await session.read(query, int)]
