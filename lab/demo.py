@@ -39,7 +39,7 @@ def directions(drill: Drill, alertmanager: Alertmanager) -> str:
   Status page   {exporter.url}/
   Metrics       {exporter.url}/metrics
   Prometheus    {scene.prometheus.url}/
-  Alertmanager  {alertmanager.url}/
+  Alertmanager  {alertmanager.url}/api/v2/alerts
   Database      {postgres_bin() / "psql"} '{scene.database.dsn()}' -v schema=public -v table=jobs
   Diagnose      {COMMAND} diagnose --dsn '{scene.database.dsn("monitor")}'{config}
 

@@ -27,7 +27,7 @@ import yaml
 from lab.exporter import http_get
 from lab.process import Process, free_port
 from lab.recording import Recording, Series, selector
-from lab.tools import ROOT, program, program_environment
+from lab.tools import DEBIAN_ROOT, ROOT, program, program_environment
 
 ALERTS = ROOT / "alerts"
 RULE_FILES = sorted(ALERTS.glob("*.rules.yml"))
@@ -98,7 +98,10 @@ class Prometheus(Server):
                 "alertmanagers": [{"static_configs": [{"targets": [alertmanager.address]}]}]
             }
         storage = f"--storage.tsdb.path={data or self.folder / 'data'}"
-        self._start("Prometheus", [program("prometheus")], config, storage, *flags)
+        command: list[str | Path] = [program("prometheus")]
+        if program("prometheus").is_relative_to(DEBIAN_ROOT):
+            command.append(f"--web.local-assets={DEBIAN_ROOT}/usr/share/prometheus/web/")
+        self._start("Prometheus", command, config, storage, *flags)
 
     def watch(self, instance: str, port: int) -> None:
         """Scrapes the exporter on `port`, from a few seconds on."""

@@ -36,6 +36,8 @@ class ProducersOutrunWorkers(Drill):
         Page("PgQueueDepthHigh", "critical", ("app.public.jobs",)),
     )
     config: ClassVar[Config] = {"queues": [{"table": "public.jobs", "expected_peak": 100, "max_wait": "10m"}]}
+    # The oldest job is still young, so only watching tells this from a burst.
+    diagnose_watch = "3m"
 
     def begin(self) -> None:
         # Fixed pauses: random arrivals would blur a surplus of 3 jobs/s.

@@ -31,9 +31,9 @@ make demo INCIDENT=notify-stall         # stage one, and apply the remedy yourse
 
 *Delivered* counts from the start of the fault to the webhook, and *resolved* from the start of the remedy.
 *Names* are the words that the notification had to contain, and did. Any other warning or critical is a
-false alarm, except that the overlap may also report a real backlog. `diagnose` must report the first alert
-(*found*) and, where there is one, its culprit (*named*).
-Where the fault blinds it too, it gives no finding: it must exit 3 with the reason.
+false alarm, except that the overlap may turn critical or report a real backlog. `diagnose` must report the
+first alert (*found*) and, where there is one, its culprit (*named*). Where the fault blinds it too, it gives
+no finding and must exit 3 with the reason. Where only the exporter is down, it must find nothing.
 
 | Drill | Fault | Alert | Delivered | Names | Resolved | `diagnose` | Result |
 |---|---|---|---|---|---|---|---|

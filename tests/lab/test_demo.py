@@ -21,6 +21,7 @@ def test_an_incident_is_staged_and_ctrl_c_leaves_nothing_running():
             "the lock",
             pause=0.5,
         )
+        assert all(http_get(url) for url in re.findall(r"http://\S+", process.log))
         ports = {int(port) for port in re.findall(r"(?:127\.0\.0\.1:|port=)(\d+)", process.log)}
         assert [port_is_open(port) for port in ports] == [True] * 4
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
