@@ -3,6 +3,7 @@
 from dashboards.figures import Figures
 from dashboards.overview import (
     DEAD_TUPLES,
+    HORIZON_AGE,
     HORIZON_AGE_BY_HOLDER,
     NOTIFY_WAIT_BY_HOLDER,
     OLDEST_AGE,
@@ -41,7 +42,7 @@ def vacuum(figures: Figures) -> list[Json]:
             " that never nears zero. Line: PgQueueHorizonPinned, if it stays above while a queue churns.",
             "s",
             {
-                DATABASE_NAME: f"pgqueue_horizon_age_seconds{{{DATABASE}}}",
+                DATABASE_NAME: HORIZON_AGE,
                 "held by {{holder_kind}} {{holder}} · " + DATABASE_NAME: HORIZON_AGE_BY_HOLDER,
             },
             figures.limits("PgQueueHorizonPinned", "database:pgqueue_horizon_age_seconds:trusted"),

@@ -19,6 +19,7 @@ WAITING = f'sum without (state) (pgqueue_jobs{{state=~"ready|overdue", {QUEUE}}}
 OLDEST_AGE = f"pgqueue_oldest_ready_age_seconds{{{QUEUE}}}"
 DEAD_TUPLES = f"pgqueue_table_dead_tuples{{{TABLE}}}"
 SINCE_VACUUM = f"time() - max without (mode) (pgqueue_table_last_vacuum_timestamp_seconds{{{TABLE}}})"
+HORIZON_AGE = f"pgqueue_horizon_age_seconds{{{DATABASE}}}"
 HORIZON_AGE_BY_HOLDER = (
     f"pgqueue_horizon_holder_info{{{DATABASE}}} * ignoring (holder_kind, holder, holder_datname, usename)"
     " group_left () pgqueue_horizon_age_seconds"
@@ -42,7 +43,9 @@ def while_read(recorded: str, reading: str) -> str:
     return f"{recorded}{{{TABLE}}} and on ({TABLE_LABELS}) {reading}"
 
 
-def _judged_tile(title: str, about: str, unit: str, value: str, labels: str, *alerts: str) -> Json:
+def _judged_tile(
+    title: str, about: str, unit: str, value: str, labels: str, *alerts: str, width: int = 3
+) -> Json:
     """The worst `value`, coloured by the rules' own verdict, which honours each queue's limits."""
     scope = f'alertname=~"{"|".join(alerts)}", {ANY_SCOPE}'
     levels = {
@@ -51,7 +54,7 @@ def _judged_tile(title: str, about: str, unit: str, value: str, labels: str, *al
     }
     levels["ok"] = f"topk(1, ({value}) and on (instance) {_RULES_RUN}) unless on () ALERTS{{{scope}}}"
     description = f"{about} Coloured while any of these is pending or firing: {', '.join(alerts)}."
-    return tile(title, description, unit, levels, name="{{" + labels.split()[-1] + "}}")
+    return tile(title, description, unit, levels, name="{{" + labels.split()[-1] + "}}", width=width)
 
 
 def _tiles() -> list[Json]:
@@ -73,6 +76,7 @@ def _tiles() -> list[Json]:
                 "warning": f"count({firing('warning')})",
                 "ok": f"0 * count({reachable} and on (instance) {_RULES_RUN})",
             },
+            width=2,
         ),
         tile(
             "Blind spots",
@@ -84,6 +88,7 @@ def _tiles() -> list[Json]:
                 "warning": f"count(pgqueue_collector_success{{{ANY_SCOPE}}} == 0)",
                 "ok": f"0 * count({reachable})",
             },
+            width=2,
         ),
         _judged_tile(
             "Depth",
@@ -130,13 +135,22 @@ def _tiles() -> list[Json]:
             "PgQueueVacuumLagging",
         ),
         _judged_tile(
-            "NOTIFY waiters",
+            "Horizon",
+            "Vacuum cannot remove rows that died within this time. Culprits says who holds it.",
+            "s",
+            HORIZON_AGE,
+            "instance, datname",
+            "PgQueueHorizonPinned",
+        ),
+        _judged_tile(
+            "NOTIFY lock",
             "Commits waiting for the server-wide NOTIFY lock.",
             "short",
             f"pgqueue_notify_lock_waiters{{{SERVER}}}",
             "instance",
             "PgNotifyCommitStalled",
             "PgNotifyLockSaturated",
+            width=2,
         ),
     ]
 

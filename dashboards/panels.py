@@ -75,14 +75,16 @@ def graph(
     }
 
 
-def tile(title: str, description: str, unit: str, levels: Mapping[str, str], name: str = "") -> Json:
+def tile(
+    title: str, description: str, unit: str, levels: Mapping[str, str], name: str = "", width: int = 3
+) -> Json:
     """Shows the first of `levels` whose query returns anything, in that level's colour; else grey."""
     expr = "\nor on () ".join(
         f'label_replace({query}, "level", "{level}", "", "")' for level, query in levels.items()
     )
     # Instant, so that a reading which has stopped is not shown as the present.
     query = {"expr": expr, "legendFormat": "{{level}}" + (name and f" · {name}"), "instant": True}
-    return _panel("stat", title, description, (3, 4), [query | {"range": False}]) | {
+    return _panel("stat", title, description, (width, 4), [query | {"range": False}]) | {
         "fieldConfig": {
             "defaults": {
                 "unit": unit,
