@@ -68,8 +68,7 @@ def unpack_debian(package: str) -> Path:
         _run(*apt, "update", advice=advice)
         plan = _run(*apt, "--simulate", "--no-install-recommends", "install", package, advice=advice)
         needed = re.findall(r"^Inst (\S+) \(", plan, re.MULTILINE)
-        wanted = {package, *(name for name in needed if not name.startswith("libjs-"))}
-        _run(*apt, "download", *wanted, advice=advice, cwd=downloads)
+        _run(*apt, "download", *{package, *needed}, advice=advice, cwd=downloads)
         DEBIAN_ROOT.mkdir(exist_ok=True)
         for archive in Path(downloads).glob("*.deb"):
             _run("dpkg", "-x", archive, DEBIAN_ROOT, advice=advice)
@@ -143,6 +142,7 @@ def main() -> None:
         postgres_bin()
         for name in ("prometheus", "promtool", "alertmanager", "amtool", "pgbouncer", "chromium", "openssl"):
             program(name)
+        unpack_debian("libfaketime")
     except MissingTool as error:
         sys.exit(str(error))
 

@@ -3,6 +3,7 @@ import itertools
 import pytest
 
 from lab.postgres import Postgres
+from lab.workload import REFERENCE_QUEUE
 
 _names = (f"db{number}" for number in itertools.count())
 
@@ -37,3 +38,10 @@ def own_server():
     """For tests that restart the server or change it as a whole."""
     with Postgres({"autovacuum_naptime": "1d"}) as postgres:
         yield postgres
+
+
+@pytest.fixture
+def queue(database):
+    """A database with the reference queue in it, empty."""
+    database.execute(REFERENCE_QUEUE)
+    return database

@@ -146,7 +146,7 @@ def _fail(message: str, code: int) -> NoReturn:
     sys.exit(_COULD_NOT_TELL if "diagnose" in sys.argv[1:] else code)
 
 
-def main() -> None:
+def run() -> None:
     try:
         cli(prog_name="pg-queue-exporter", standalone_mode=False)
     except (click.BadParameter, click.NoSuchOption, click.BadOptionUsage) as error:

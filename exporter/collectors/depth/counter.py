@@ -130,19 +130,25 @@ class TallyCounter:
         return Count([*floods, *(others or ())], time.monotonic(), wanted, names, others is not None)
 
     async def _sample_floods(self, session: Session, size: TableSize) -> list[Group]:
+        """The share of pages to read comes from the last count, or from a pilot whose error one retry mends."""
         expected = self._last_floods()
         if not expected:
-            share = _PILOT_PAGES / size.pages
-            pilot = await session.read_table(queries.sampled(self.tally, share), Group)
-            expected = [group.jobs / share for group in pilot if group.jobs / share >= FLOOD]
-        if not expected:
-            return []
+            pilot = await self._sample(session, _PILOT_PAGES / size.pages)
+            expected = [group.jobs for group in pilot if group.jobs >= FLOOD / 2]
         rows_aimed_at = _PAGES_AIMED_AT * size.most_rows_per_page
-        share = rows_aimed_at / (rows_aimed_at + min(expected))
-        rows_needed = _PAGES_NEEDED * size.most_rows_per_page * (1 - share)
-        return [
-            group._replace(jobs=round(group.jobs / share))
-            for group in await session.read_table(queries.sampled(self.tally, share), Group)
-            if group.jobs >= max(rows_needed, FLOOD * share)
-            and len(group.queue or "") < queries.MAX_NAME_LENGTH
-        ]
+        floods: list[Group] = []
+        for _ in range(2 if expected else 0):
+            share = rows_aimed_at / (rows_aimed_at + min(expected))
+            floods = [group for group in await self._sample(session, share) if group.jobs >= FLOOD]
+            expected = [flood.jobs for flood in floods]
+            rows_needed = _PAGES_NEEDED * size.most_rows_per_page * (1 - share)
+            floods = [flood for flood in floods if flood.jobs * share >= rows_needed]
+            if len(floods) == len(expected):
+                break
+        return floods
+
+    async def _sample(self, session: Session, share: float) -> list[Group]:
+        groups = await session.read_table(queries.sampled(self.tally, share), Group)
+        # A name that was cut short could not be excluded from the exact count.
+        whole = (group for group in groups if len(group.queue or "") < queries.MAX_NAME_LENGTH)
+        return [group._replace(jobs=round(group.jobs / share)) for group in whole]

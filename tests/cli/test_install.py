@@ -1,0 +1,55 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from lab.exporter import Exporter, http_get
+from lab.tools import ROOT
+
+
+def call(*command, cwd):
+    subprocess.run(command, cwd=cwd, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("form", ["wheel", "git"])
+def test_it_installs_into_a_clean_environment_and_serves(queue, tmp_path, form):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT / "exporter", source / "exporter", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    if form == "wheel":
+        call(sys.executable, "-m", "build", "--wheel", cwd=source)
+        [package] = source.glob("dist/*.whl")
+    else:
+        call("git", "init", cwd=source)
+        call("git", "add", ".", cwd=source)
+        call(
+            "git",
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "commit",
+            "-m",
+            "test",
+            cwd=source,
+        )
+        package = f"git+file://{source}"
+    call(sys.executable, "-m", "venv", "--without-pip", "clean", cwd=tmp_path)
+    call(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        "clean/bin/python",
+        "install",
+        "--no-compile",
+        package,
+        cwd=tmp_path,
+    )
+    shutil.rmtree(source)
+    queue.execute("INSERT INTO jobs DEFAULT VALUES")
+    with Exporter(queue.dsn("monitor"), command=tmp_path / "clean/bin/pg-queue-exporter") as exporter:
+        assert exporter.after_polls().get("jobs", state="ready") == 1
+        assert "public.jobs" in http_get(exporter.url)
