@@ -3,6 +3,7 @@
 The counted table is always `j`. Qualify every column with its alias, which is how grants stay narrow.
 """
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -55,6 +56,16 @@ def prefix(table: Table, usual_name: str) -> str:
 
 def present(*tables: Table | None) -> tuple[Table, ...]:
     return tuple(table for table in tables if table)
+
+
+def without_braces(table: Table) -> str:
+    """Its name, for SQL in which `{}` is a placeholder."""
+
+    def spelled(name: str) -> str:
+        escaped = re.sub(r'[{"\\\x01-\x1f]', lambda found: f"\\{ord(found[0]):04x}", name)
+        return f'U&"{escaped}"' if "{}" in name else identifier(name)
+
+    return f"{spelled(table.schema)}.{spelled(table.name)}"
 
 
 def one_of(column: str, labels: Collection[str]) -> str:

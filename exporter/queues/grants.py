@@ -16,7 +16,10 @@ _STRING_OR_PATH = re.compile(rf"{_STRING}|((?:{_NAME})(?:\s*\.\s*(?:{_NAME}))*)"
 def _spelled(name: str) -> str:
     """As `identifier` would write it."""
     if name.startswith("U&"):
-        return name
+        quoted = name[3:-1].replace('""', '"')
+        return identifier(
+            re.sub(r"\\([0-9a-f]{4})|\\\\", lambda c: chr(int(c[1], 16)) if c[1] else "\\", quoted)
+        )
     if name.startswith('"'):
         return identifier(name[1:-1].replace('""', '"'))
     return identifier(re.sub("[A-Z]+", lambda letters: letters[0].lower(), name))

@@ -12,6 +12,7 @@ from exporter.queues.declaring import (
     prefix,
     require,
     require_labels,
+    without_braces,
 )
 from exporter.queues.layout import ClaimText, Layout, Library, Neighbours, State
 
@@ -30,7 +31,7 @@ def _layout(table: Table, neighbours: Neighbours) -> Layout:
 
     def last_event(job_id: str, *types: str) -> str:
         wanted = one_of("e.type", event_types.intersection(types))
-        return f"(SELECT max(e.at) FROM {events.sql} e WHERE e.job_id = {job_id} AND {wanted})"
+        return f"(SELECT max(e.at) FROM {without_braces(events)} e WHERE e.job_id = {job_id} AND {wanted})"
 
     # Events are looked up for the first waiting job only, never for the whole backlog.
     queued = ("deferred", "deferred_for_retry", "retried")
