@@ -67,7 +67,7 @@ class Daemon:
             if name in self._targets:
                 changes.append(self._targets[name].reconfigure(server))
             else:
-                self._targets[name] = Target(name, server, self._routes.snapshot_changed)
+                self._targets[name] = Target(name, server, self._routes.poll_finished)
         await asyncio.gather(*changes)
 
 

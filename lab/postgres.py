@@ -36,6 +36,7 @@ class Postgres:
         self.folder = hand_to_server_user(Path(tempfile.mkdtemp(prefix="pgqueue-lab-")))
         self.data = self.folder / "data"
         self.process: Process | None = None
+        self.environment: dict[str, str] = {}
         self._primary = primary
 
     def __enter__(self) -> Self:
@@ -75,7 +76,9 @@ class Postgres:
             self.process.popen.send_signal(signal.SIGHUP)
 
     def start(self) -> None:
-        self.process = Process([postgres_bin() / "postgres", "-D", self.data], drop_root=True)
+        self.process = Process(
+            [postgres_bin() / "postgres", "-D", self.data], env=self.environment, drop_root=True
+        )
         self.process.wait_ready(self._accepts_connections, "PostgreSQL")
 
     def _accepts_connections(self) -> bool:

@@ -69,9 +69,15 @@ class Process:
     ) -> None:
         self._stop_signal = stop_signal
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - read after the process ends
+        environment = program_environment(Path(command[0]))
+        if drop_root:
+            # Set after root is dropped: a preloaded library would otherwise first run as root.
+            command = unprivileged(["env", *(f"{k}={v}" for k, v in (env or {}).items()), *command])
+        else:
+            environment |= env or {}
         self.popen = subprocess.Popen(
-            unprivileged(command) if drop_root else command,
-            env=program_environment(Path(command[0])) | dict(env or {}),
+            command,
+            env=environment,
             cwd="/",
             stdin=subprocess.DEVNULL,
             stdout=self._output,

@@ -14,7 +14,6 @@ LONGEST = Metric(
     "longest_transaction_seconds", "Age of the oldest open client transaction, VACUUM aside.", ("datname",)
 )
 WORKERS = Metric("autovacuum_workers", "Autovacuum workers busy now, in all databases.")
-METRICS = (SESSIONS, LONGEST, WORKERS)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ SECONDS = Metric(
     "claim_probe_seconds", "Time to find the next job; the statement timeout if it took longer.", TABLE
 )
 BUFFERS = Metric("claim_probe_buffers", "Pages touched to find the next job.", TABLE)
-METRICS = (SECONDS, BUFFERS)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from exporter.queues.catalog import Table
 from exporter.queues.finder import Found
 
 TABLE_INFO = Metric("table_info", "A watched table.", (*TABLE, "kind", "persistence"))
-METRICS = (TABLE_INFO,)
 
 
 def table_id(datname: str, table: Table) -> TableId:

@@ -25,7 +25,6 @@ HOLDER = Metric(
     "Who holds a horizon that is at least 10 seconds old.",
     ("datname", "holder_kind", "holder", "holder_datname", "usename"),
 )
-METRICS = (AGE_XIDS, AGE_SECONDS, IS_LOWER_BOUND, HOLDER)
 
 NAMED_AFTER_SECONDS = 10
 _BUSY_WITHIN_SECONDS = 1

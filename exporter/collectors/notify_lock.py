@@ -18,7 +18,6 @@ HOLDER = Metric(
     "Who has held the NOTIFY lock for a second or more, and what it waits on.",
     ("holder", "holder_datname", "usename", "wait_event"),
 )
-METRICS = (WAITERS, LONGEST_WAIT, HOLDER)
 
 # pg_locks and pg_stat_activity are not read at one instant, so only a lasting holder can be named.
 NAMED_AFTER_SECONDS = 1

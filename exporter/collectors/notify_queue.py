@@ -15,10 +15,11 @@ SUSPECT = Metric(
     "Up to five sessions that could be the stuck listener, while usage grows and has not drained.",
     ("holder", "holder_datname", "usename", "state"),
 )
-METRICS = (USAGE, BYTES, SUSPECT)
 
 MAX_SUSPECTS = 5
 _EVIDENTLY_STUCK = 0.1
+# Healthy listeners are often a page or two behind.
+_IN_FLIGHT_BYTES = 2 * 8192
 
 # Before 17 the capacity is fixed.
 _USAGE = """
@@ -47,7 +48,7 @@ class NotifyQueueCollector:
     async def read(self, session: Session, backends: Sequence[Backend]) -> NotifyQueue:
         [(usage, capacity)] = await session.read(_USAGE, lambda *values: values)
         now = time.monotonic()
-        if not usage:
+        if round(usage * capacity) <= _IN_FLIGHT_BYTES:
             self._undrained_since = None
         elif self._undrained_since is None or usage < self._usage:
             self._undrained_since = now
@@ -67,7 +68,7 @@ def _seconds_not_listening(backend: Backend) -> float:
 
 def _suspects(backends: Sequence[Backend], undrained_seconds: float) -> list[Backend]:
     """No view says who listens, so this is everyone who has been deaf for about as long as it has grown."""
-    least = max(1, undrained_seconds / 2)
+    least = min(max(1, undrained_seconds / 2), 60)
     deaf = [b for b in backends if b.is_client and _seconds_not_listening(b) >= least]
     deaf.sort(key=lambda b: (b.wait_event != "ClientWrite", b.state == "active", -_seconds_not_listening(b)))
     return deaf[:MAX_SUSPECTS]

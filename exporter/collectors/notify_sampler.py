@@ -14,7 +14,6 @@ from exporter.db.session import Session
 
 SAMPLES = Metric("notify_lock_samples_total", "Looks at the NOTIFY lock, ten per poll.")
 CONTENDED = Metric("notify_lock_contended_samples_total", "Looks that found a commit waiting for it.")
-METRICS = (SAMPLES, CONTENDED)
 
 SAMPLES_PER_POLL = 10
 _CONFIRMATION_BUDGET = 0.001

@@ -12,7 +12,6 @@ from exporter.db.quoting import name_array, oid_array, qualified
 from exporter.db.session import Session
 
 TRIGGERS = Metric("notify_triggers", "Enabled triggers on the table that reach NOTIFY.", TABLE)
-METRICS = (TRIGGERS,)
 
 _MAX_CALL_DEPTH = 16
 _MAX_TRIGGERS = 1000

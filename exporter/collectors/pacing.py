@@ -20,6 +20,9 @@ class Pacer:
         self._polls_waited += 1
         return self._polls_waited * budget >= self.cost or self._polls_waited >= MAX_POLLS_APART
 
+    def make_due(self) -> None:
+        self._polls_waited = MAX_POLLS_APART
+
     @contextmanager
     def measuring(self, session: Session) -> Iterator[None]:
         before = session.cost

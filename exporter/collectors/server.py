@@ -12,7 +12,6 @@ from exporter.queues.grants import monitor_grant
 
 IN_RECOVERY = Metric("in_recovery", "1 on a standby.")
 WORKERS_MAX = Metric("autovacuum_workers_max", "The autovacuum_max_workers setting.")
-METRICS = (IN_RECOVERY, WORKERS_MAX)
 
 _FACTS = """
 SELECT current_setting('server_version_num')::int, pg_is_in_recovery(), current_user, current_database(),

@@ -14,7 +14,6 @@ from exporter.db.session import Session
 
 CALLS = Metric("claim_calls_total", "Claim statements that the workers ran.", TABLE)
 SECONDS = Metric("claim_seconds_total", "Time spent running them.", TABLE)
-METRICS = (CALLS, SECONDS)
 
 _TEXT_BUDGET = 0.003
 _NOT_PRELOADED = "55000"
@@ -151,6 +150,7 @@ class StatementsCollector:
             elif text := self._notifying.get(key[:2]):
                 notifying.append(NotifyingStatement(databases[key[0]], text, now.calls))
         present = {key[:2] for key in counters}
+        self._tables = {key: table for key, table in self._tables.items() if key in present}
         self._notifying = {key: text for key, text in self._notifying.items() if key in present}
         self._last, self._totals = counters, totals
         return Statements(totals, sorted(notifying, key=lambda statement: -statement.calls)[:20])

@@ -17,7 +17,6 @@ HOLDER = Metric(
     "The session at the root of a wait of a second or more, or one that has locked the table against reads.",
     (*TABLE, "holder", "usename"),
 )
-METRICS = (WAITERS, LONGEST_WAIT, HOLDER)
 
 PREPARED_PID = 0
 

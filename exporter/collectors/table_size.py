@@ -20,7 +20,6 @@ BLOAT_IS_LOWER_BOUND = Metric(
     "1 where a column's width is hidden or unknown, and so taken as large.",
     TABLE,
 )
-METRICS = (SIZE, BLOAT, BLOAT_IS_LOWER_BOUND)
 
 _PAGE_HEADER = 24
 _ROW_OVERHEAD = 28

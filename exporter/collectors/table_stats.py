@@ -32,7 +32,6 @@ LAST_VACUUM = Metric(
 )
 AUTOVACUUM = Metric("table_autovacuum_enabled", "0 if autovacuum is off for the table or the server.", TABLE)
 THRESHOLD = Metric("table_autovacuum_threshold_tuples", "Dead tuples at which autovacuum starts.", TABLE)
-METRICS = (LIVE, DEAD, DEAD_RATIO, SURVIVORS, TOAST_DEAD, TUPLES, VACUUMS, LAST_VACUUM, AUTOVACUUM, THRESHOLD)
 
 # By oid, through the functions behind pg_stat_user_tables: the view costs as much as there are tables.
 _RELATIONS = """

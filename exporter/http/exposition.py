@@ -17,7 +17,8 @@ BUILD_INFO = Metric("build_info", "The exporter's version.", ("version",))
 RELOAD_SUCCESSFUL = Metric(
     "config_last_reload_successful", "0 if the last SIGHUP found a bad config, so that the old one is in use."
 )
-METRICS = (BUILD_INFO, RELOAD_SUCCESSFUL)
+
+_OPENMETRICS = "application/openmetrics-text"
 
 
 class Format(NamedTuple):
@@ -26,7 +27,9 @@ class Format(NamedTuple):
 
     @classmethod
     def negotiate(cls, accept: str = "", accept_encoding: str = "") -> "Format":
-        return cls(choose_encoder(accept)[1], gzip_accepted(accept_encoding))
+        # Our names need no escaping scheme, so a client cannot ask for endless variants to be rendered.
+        offered = f"{_OPENMETRICS}; version=1.0.0" if _OPENMETRICS in accept else ""
+        return cls(choose_encoder(offered)[1], gzip_accepted(accept_encoding))
 
 
 class _Families:

@@ -34,7 +34,7 @@ class Routes:
         self._telemetry_path = telemetry_path
         self._caches: dict[str, ScrapeCache] = defaultdict(ScrapeCache)
 
-    def snapshot_changed(self, name: str) -> None:
+    def poll_finished(self, name: str) -> None:
         self._caches[name].prepare(self._snapshot(name), self.reload_succeeded)
 
     def _snapshot(self, name: str) -> Snapshot | None:

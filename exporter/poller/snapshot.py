@@ -24,7 +24,6 @@ ERRORS = Metric("collector_errors_total", "Failed readings.", ("collector", "rea
 READING_AGE = Metric(
     "reading_age_seconds", "Age of a reading that is spaced out when costly, as of the last poll.", _COLLECTOR
 )
-METRICS = (UP, POLLS, POLL_DURATION, DATABASE_UP, SUCCESS, DURATION, ERRORS, READING_AGE)
 
 SERVER, DATABASE = "server", "database"
 

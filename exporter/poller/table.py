@@ -34,6 +34,7 @@ class TablePoller:
         earlier = predecessor._depth if predecessor else None
         self._depth: DepthCollector = DepthCollector(self.table, queue, tuning.max_queue_names, earlier)
         self._probe_pacer = Pacer()
+        self._settled: set[Pacer] = set()
 
     def readings(self) -> Iterator[Reading]:
         for board in self._boards.values():
@@ -46,6 +47,7 @@ class TablePoller:
     def clear(self) -> None:
         for board in self._boards.values():
             board.clear()
+        self._read_afresh_next_time()
 
     def fail(self, outage: ReadingError) -> None:
         self.clear()
@@ -54,13 +56,16 @@ class TablePoller:
     async def poll(
         self, session: Session, facts: ServerFacts, stats: Mapping[int, TableStats], may_be_slow: bool
     ) -> bool:
-        """False if it proved slow where it may not be, and so left readings undone."""
+        """False if it proved slow where it may not be. The next call then does the readings left over."""
         pacers = [*self._depth.pacers, self._probe_pacer]
         share = fair_share(self._tuning.table_budget, pacers)
         cost_limit = math.inf if may_be_slow else session.cost + SLOW_SECONDS
 
         def is_due(pacer: Pacer) -> bool:
-            return session.cost < cost_limit and pacer.is_due(share)
+            if session.cost >= cost_limit or pacer in self._settled:
+                return False
+            self._settled.add(pacer)
+            return pacer.is_due(share)
 
         sizes = await self._read_sizes(session, facts, stats)
         if lock := self._lock_error():
@@ -70,16 +75,21 @@ class TablePoller:
         if probe := self.queue.layout.probe:
             if lock := self._lock_error("depth"):
                 self._board.post("claim_probe", error=lock)
-            elif is_due(self._probe_pacer) or self._was_interrupted("claim_probe"):
+            elif is_due(self._probe_pacer):
                 await self._read_probe(session, probe)
             self._board.amend("claim_probe")
+        if self.met_a_lock:
+            self._read_afresh_next_time()
         self._explain_privileges(facts.role)
         self.is_slow = (
             self.met_a_lock
             or session.cost >= cost_limit
             or sum(pacer.last_cost for pacer in pacers) > SLOW_SECONDS
         )
-        return session.cost < cost_limit
+        if session.cost >= cost_limit:
+            return False
+        self._settled.clear()
+        return True
 
     async def _read_sizes(
         self, session: Session, facts: ServerFacts, stats: Mapping[int, TableStats]
@@ -89,7 +99,9 @@ class TablePoller:
         for oid, board in self._boards.items():
             if lock:
                 board.post("table_size", error=lock)
-            elif oid in stats:
+            elif oid not in stats:
+                board.clear("table_size")
+            else:
                 read = partial(self._sizes[oid].read, session, stats[oid], facts.block_size)
                 if size := await board.attempt("table_size", read):
                     sizes[oid] = size
@@ -111,12 +123,11 @@ class TablePoller:
             await self._board.attempt("claim_probe", read)
         self._board.amend("claim_probe", taken_at=time.monotonic())
 
-    def _was_interrupted(self, collector: str) -> bool:
-        """By a lock or an outage, after which it should not wait for its turn."""
-        has_run = self._probe_pacer.last_cost > 0
-        return (has_run and collector not in self._board.readings) or bool(
-            _if_lock(self._board.error(collector))
-        )
+    def _read_afresh_next_time(self) -> None:
+        """After a lock or an outage, a reading that was spaced out could be of any age."""
+        self._depth.forget_counts()
+        self._probe_pacer.make_due()
+        self._settled.clear()
 
     def _lock_error(self, *collectors: str) -> ReadingError | None:
         """One lock timeout per poll is enough: the remaining readings would only wait for it again."""

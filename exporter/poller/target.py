@@ -12,18 +12,19 @@ from exporter.poller.snapshot import Snapshot
 class Target:
     """The name of the main server, served at /metrics, is empty."""
 
-    def __init__(self, name: str, server: Server, on_change: Callable[[str], None]) -> None:
+    def __init__(self, name: str, server: Server, on_poll: Callable[[str], None]) -> None:
         self.name = name
-        self._on_change = on_change
+        self._on_poll = on_poll
         self._failure_log = FailureLog(name)
         self._snapshot: Snapshot | None = None
         self._poller = ServerPoller(server, self._receive)
         self._poller.start()
 
     def _receive(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        earlier, self._snapshot = self._snapshot, snapshot
         self._failure_log.update(snapshot)
-        self._on_change(self.name)
+        if not earlier or earlier.polls != snapshot.polls:
+            self._on_poll(self.name)
 
     @property
     def snapshot(self) -> Snapshot | None:

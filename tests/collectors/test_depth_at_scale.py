@@ -93,3 +93,15 @@ def test_a_count_that_times_out_is_held_over_and_flagged(queue):
         assert metrics.get("claim_probe_buffers") is None
         queue.execute("UPDATE delay SET seconds = 0")
         exporter.wait_for(lambda m: not m.failing() and m.get("jobs_estimated", state="ready") == 0)
+
+
+def test_a_spaced_out_count_is_taken_afresh_after_a_lock(queue):
+    flood(queue, 1)
+    slow = {"table": "jobs", "pending": "(SELECT pg_sleep(0.05)) IS NOT NULL"}
+    config = {"queues": [slow], "table_budget": "1ms"}
+    with Exporter(queue.dsn("monitor"), config=config) as exporter, queue.connect() as locker:
+        exporter.after_polls(3)
+        locker.execute("BEGIN; LOCK jobs; INSERT INTO jobs DEFAULT VALUES")
+        exporter.wait_for(lambda m: "depth" in m.failing())
+        locker.execute("COMMIT")
+        assert exporter.wait_for(lambda m: not m.failing()).get("jobs", state="ready") == 2

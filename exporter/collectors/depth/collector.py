@@ -1,17 +1,21 @@
 """Runs the counts of one queue table that are due, and keeps the others."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
 
-from exporter.collectors.depth.counter import TallyCounter
+from exporter.collectors.depth.counter import LARGE_TABLE_PAGES, Count, TallyCounter
+from exporter.collectors.depth.queries import Group, exact_together
 from exporter.collectors.depth.report import OTHER_NAMES, Counts, Depth, by_queue_name, choose_names
 from exporter.collectors.metric import NO_NAME, TableId
 from exporter.collectors.pacing import Pacer
 from exporter.collectors.table_size import TableSize
-from exporter.db.errors import ReadingError
+from exporter.db.errors import ReadingError, Reason
 from exporter.db.session import Session
 from exporter.queues.finder import Queue
 from exporter.queues.layout import State
+
+_TRIVIAL_SECONDS = 0.005
 
 
 class DepthCollector:
@@ -25,6 +29,7 @@ class DepthCollector:
         # Names outlive a recreated table, so that they read 0 and do not vanish.
         self._names: list[str] = predecessor._names if predecessor else []
         self._has_overflowed = False
+        self._last_cost = math.inf
         figures = (queue.entry.expected_peak, queue.entry.max_wait, queue.entry.expires_after)
         configured = {name for figure in figures for name in figure.by_name} - {OTHER_NAMES}
         has_names = any(tally.queue for tally in queue.layout.tallies)
@@ -43,19 +48,56 @@ class DepthCollector:
         """Of the oldest count in use."""
         return min((c.count.taken_at for c in self._counters if c.count), default=time.monotonic())
 
+    def forget_counts(self) -> None:
+        for counter in self._counters:
+            counter.count = None
+            counter.pacer.make_due()
+
     async def read(
         self, session: Session, sizes: Mapping[int, TableSize], is_due: Callable[[Pacer], bool]
     ) -> Depth:
         layout = self._queue.layout
         paused = set(await session.read_table(layout.paused, str)) if layout.paused else None
-        for counter in self._counters:
-            if is_due(counter.pacer):
-                await counter.read(session, sizes.get(counter.tally.table.oid), {*self._names, *self._pinned})
-                self._names = choose_names(self._counts(), self._names, self._pinned, self._most_names)
+        if not await self._count_together(session, sizes):
+            for counter in self._counters:
+                if is_due(counter.pacer):
+                    await counter.read(session, sizes.get(counter.tally.table.oid), self._wanted())
+                    self._choose_names()
+                    self._last_cost = sum(each.last_cost for each in self.pacers)
         by_name = by_queue_name(self._table, self._counts(), self._names, paused, self._has_overflowed)
         self._has_overflowed = OTHER_NAMES in by_name
         lacks_index = any(c.is_indexed is False for c in self._counters if c.tally.state is State.READY)
         return Depth(self._table, self._queue, by_name, lacks_index)
+
+    async def _count_together(self, session: Session, sizes: Mapping[int, TableSize]) -> bool:
+        """A small, healthy queue takes one statement, and so one snapshot, for all its states."""
+        tallies = [counter.tally for counter in self._counters]
+        are_small = all(
+            t.table.oid in sizes and sizes[t.table.oid].pages < LARGE_TABLE_PAGES for t in tallies
+        )
+        if not are_small or self._last_cost > _TRIVIAL_SECONDS or self.error:
+            return False
+        wanted, before = self._wanted(), session.cost
+        try:
+            query = exact_together(tallies, wanted, self._most_names)
+            rows = await session.read_table(query, lambda position, *group: (position, Group(*group)))
+        except ReadingError as error:
+            if error.is_outage or error.reason is Reason.LOCK_TIMEOUT:
+                raise
+            self._last_cost = math.inf
+            return False
+        self._last_cost = session.cost - before
+        for position, counter in enumerate(self._counters):
+            counter.count = Count([group for own, group in rows if own == position], time.monotonic(), wanted)
+            counter.is_indexed = None
+        self._choose_names()
+        return True
+
+    def _wanted(self) -> set[str]:
+        return {*self._names, *self._pinned}
+
+    def _choose_names(self) -> None:
+        self._names = choose_names(self._counts(), self._names, self._pinned, self._most_names)
 
     def _counts(self) -> Counts:
         return [(counter.tally, counter.count) for counter in self._counters]

@@ -19,7 +19,7 @@ FLOOD = 230_000
 _PAGES_AIMED_AT = 1800
 _PAGES_NEEDED = 1400
 _PILOT_PAGES = 200
-_LARGE_TABLE_PAGES = 700
+LARGE_TABLE_PAGES = 700
 _DENSE_ROWS_PER_PAGE = 10
 _BEST_SECONDS_PER_ROW = 40e-9
 _READS_PER_REVIEW = 30
@@ -69,7 +69,7 @@ class TallyCounter:
                 raise
 
     async def _count(self, session: Session, size: TableSize | None, wanted: Collection[str]) -> Count:
-        if not size or size.pages < _LARGE_TABLE_PAGES:
+        if not size or size.pages < LARGE_TABLE_PAGES:
             self.is_indexed = None
             return await self._exact(session, wanted, prefer_index=False)
         await self._review(session)

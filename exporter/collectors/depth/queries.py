@@ -40,7 +40,7 @@ def exact(tally: Tally, wanted: Collection[str], most_names: int, condition: str
     earliest = f"min({tally.since})" if tally.since else "NULL::int"
     if not tally.queue:
         counted = f"SELECT count(*) AS jobs, {earliest} AS earliest {_rows(tally)}"
-        return f"SELECT NULL, false, g.jobs, {_age(tally, 'g.earliest')} FROM ({counted}) g"
+        return f"SELECT NULL::text, false, g.jobs, {_age(tally, 'g.earliest')} FROM ({counted}) g"
     is_wanted = f"coalesce({_name('queue')}, '') = ANY({text_array(wanted)})"
     return f"""
 SELECT g.queue, NOT g.listed, g.jobs, {_age(tally, "g.earliest")} FROM (
@@ -51,6 +51,12 @@ SELECT g.queue, NOT g.listed, g.jobs, {_age(tally, "g.earliest")} FROM (
     ) counted
   ) ranked GROUP BY 1, 2
 ) g"""
+
+
+def exact_together(tallies: Sequence[Tally], wanted: Collection[str], most_names: int) -> str:
+    """Each row starts with its tally's position."""
+    each = (exact(tally, wanted, most_names) for tally in tallies)
+    return " UNION ALL ".join(f"SELECT {position}, * FROM ({query}) t" for position, query in enumerate(each))
 
 
 def sampled(tally: Tally, share: float) -> str:
