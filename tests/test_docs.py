@@ -1,0 +1,62 @@
+"""The manual says what the code does."""
+
+import re
+
+import pytest
+
+from exporter.cli.commands import cli
+from exporter.config.load import QUEUE_KEYS, SERVER_KEYS, TUNING_KEYS, Sources, load
+from exporter.config.model import Tuning
+from exporter.db.errors import Reason
+from exporter.queues.libraries import LIBRARIES
+from lab import catalogue
+from lab.tools import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+CONFIGURATION = (ROOT / "docs/configuration.md").read_text()
+
+
+def test_the_metrics_page_matches_the_definitions():
+    page = catalogue.PAGE.read_text()
+    assert page == catalogue.current_page(), "run: python -m lab.catalogue"
+    defined = [metric.name for metrics in catalogue.defined_metrics().values() for metric in metrics]
+    assert sorted(re.findall(r"^\| `(pgqueue_\w+)` \|", page, re.MULTILINE)) == sorted(defined)
+    assert [reason for reason in Reason if f"| `{reason}` |" not in page] == []
+
+
+def test_rules_dashboard_and_docs_name_only_real_metrics():
+    defined = {metric.name for metrics in catalogue.defined_metrics().values() for metric in metrics}
+    files = [*PAGES, *ROOT.glob("alerts/*.rules.yml"), *ROOT.glob("dashboards/*.json")]
+    named = {
+        name for file in files for name in re.findall(r"(?<![:\w])pgqueue_\w*[a-z]\b(?!:)", file.read_text())
+    }
+    assert named == defined
+
+
+def test_every_key_and_flag_is_documented_with_its_default():
+    flags = {opt for command in (cli, *cli.commands.values()) for p in command.params for opt in p.opts}
+    assert [name for name in (*SERVER_KEYS, *QUEUE_KEYS, *flags) if f"`{name}`" not in CONFIGURATION] == []
+    for key, parse in TUNING_KEYS.items():
+        [default] = re.findall(rf"^\| `{key}` \| `(\S+)` \|", CONFIGURATION, re.MULTILINE)
+        assert parse(default) == getattr(Tuning(), key)
+
+
+def test_the_example_config_loads(tmp_path):
+    (tmp_path / "config.yml").write_text(re.findall(r"```yaml\n(.*?)```", CONFIGURATION, re.DOTALL)[0])
+    (tmp_path / "monitor.password").write_text("secret")
+    (tmp_path / "billing.dsn").write_text("host=billing")
+    config = load(Sources([library.name for library in LIBRARIES], tmp_path / "config.yml"))
+    assert (len(config.server.queues), list(config.targets)) == (3, ["billing"])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+            ]
