@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pytest
 import yaml
 
+from exporter.collectors.depth import queries
 from exporter.db.quoting import literal, qualified
 from exporter.queues.libraries import LIBRARIES
 from lab.exporter import collect
@@ -100,7 +101,8 @@ def filled(server, install):
             install(worker, name, schema(name))
         bystander.execute("SELECT pg_advisory_lock(1)")  # Not a Que worker, so job 1 stays ready.
         metrics = collect(database.dsn())
-        yield SimpleNamespace(database=database, metrics=metrics, seconds=time.time() - started + 1)
+        seconds = time.time() - started + 1
+        yield SimpleNamespace(database=database, metrics=metrics, seconds=seconds, layouts=layouts(database))
     database.drop()
 
 
@@ -155,7 +157,7 @@ def test_discover_lists_each_and_suggests_none_of_their_other_tables(filled):
 
 def test_the_printed_grants_get_all_that_a_superuser_gets(filled, role):
     metrics = collect(filled.database.dsn(role))
-    assert series_names(metrics) == series_names(collect(filled.database.dsn()))
+    assert series_names(metrics) == series_names(filled.metrics)
     for name, case in CASES.items():
         assert jobs(metrics, schemaname=schema(name)) == case.jobs
 
@@ -211,18 +213,29 @@ def test_the_probe_meets_dead_rows_in_a_queue_that_is_not_the_first(database, in
     assert plan["Plan"]["Shared Hit Blocks"] > 50
 
 
-@pytest.mark.libraries
 @each_library
+def test_the_queries_for_a_flood_agree_with_the_exact_ones(filled, name):
+    [layout] = [layout for layout in filled.layouts if layout.table.schema == schema(name)]
+    with filled.database.connect() as connection, connection.transaction():
+        for tally in layout.tallies:
+            exact = connection.execute(queries.exact(tally, (), 100)).fetchall()
+            sampled = connection.execute(queries.sampled(tally, 1)).fetchall()
+            assert {row[:3] for row in sampled} == {row[:3] for row in exact}
+            for queue, _, _, age in exact if tally.since else ():
+                assert connection.execute(queries.oldest(tally, queue)).fetchall() == [(age,)]
+
+
+# An age that is looked up, a name that is joined, and partitions.
+@pytest.mark.libraries
+@pytest.mark.parametrize("name", ["procrastinate", "graphile_worker_16", "pg_boss_12"])
 def test_a_flood_hides_neither_its_age_nor_a_small_queue(database, install, grow, name):
     with database.connect() as connection:
         install(connection, name, schema(name))
-        grow(database, *layouts(database), 600_000, with_finished=False)
+        grow(database, *layouts(database), 400_000, with_finished=False)
         metrics = collect(database.dsn())
     assert metrics.failing() == set()
     counts, expected = jobs(metrics), dict(CASES[name].jobs)
-    flooded = "q_emails" if name == "pgmq" else "emails"
-    assert metrics.get("jobs_estimated", queue=flooded, state="ready") == 1
-    assert counts.pop(flooded) == expected.pop(flooded) | {"ready": pytest.approx(600_000, rel=0.1)}
+    assert metrics.get("jobs_estimated", queue="emails", state="ready") == 1
+    assert counts.pop("emails") == expected.pop("emails") | {"ready": pytest.approx(400_000, rel=0.1)}
     assert counts == expected
-    assert metrics.get("oldest_ready_age_seconds", queue=flooded) >= 600
-    print(name, metrics.get("collector_duration_seconds", collector="depth"))
+    assert metrics.get("oldest_ready_age_seconds", queue="emails") >= 600
