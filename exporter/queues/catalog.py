@@ -13,6 +13,7 @@ class Column:
     type: str
     nullable: bool
     enum_labels: frozenset[str] = frozenset()
+    default: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class _Row(NamedTuple):
     type: str
     nullable: bool
     enum_label: str | None
+    default: str | None
 
 
 IS_USER_TABLE = "c.relkind IN ('r', 'p') AND c.relpersistence <> 't' AND c.oid >= 16384"
@@ -72,6 +74,7 @@ AND p.prosrc ~* ('^[[:space:]]*select([[:space:](),=;]+(case|when|then|else|end|
 
 # A table's owner can make a plain SELECT call their function: through a cast of a column's type, through an
 # expression that the planner folds (index, statistics, partition key), or through a foreign partition.
+# pg_get_expr() is given no table, which it would lock.
 _SHAPES = """
 WITH RECURSIVE family(root, oid) AS (
   SELECT o, o FROM unnest({oids}) o
@@ -100,7 +103,9 @@ WITH RECURSIVE family(root, oid) AS (
 )
 SELECT c.oid, n.nspname, c.relname, CASE c.relpersistence WHEN 'u' THEN 'unlogged' ELSE 'permanent' END,
        c.relispartition, c.oid IN (SELECT root FROM untrusted),
-       a.attname, (SELECT typname FROM pg_type WHERE oid = a.atttypid), NOT a.attnotnull, e.enumlabel
+       a.attname, (SELECT typname FROM pg_type WHERE oid = a.atttypid), NOT a.attnotnull, e.enumlabel,
+       (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef
+        WHERE a.atthasdef AND a.attgenerated = '' AND adrelid = c.oid AND adnum = a.attnum)
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attrelid = ANY({oids}) AND a.attnum > 0 AND NOT a.attisdropped
 LEFT JOIN pg_enum e ON e.enumtypid = a.atttypid
@@ -140,5 +145,5 @@ async def shapes(session: Session, oids: list[int]) -> list[Table]:
             labels = earlier.enum_labels if earlier else frozenset()
             if row.enum_label is not None:
                 labels |= {row.enum_label}
-            columns[row.oid][row.column] = Column(row.type, row.nullable, labels)
+            columns[row.oid][row.column] = Column(row.type, row.nullable, labels, row.default)
     return tables

@@ -1,5 +1,7 @@
 """Layouts of hand-made queues, outboxes and staging tables: recognised by columns, or set in the config."""
 
+import re
+
 from exporter.config.model import QueueEntry
 from exporter.db.quoting import identifier
 from exporter.queues.catalog import Table
@@ -25,6 +27,13 @@ def _default_pending(table: Table, kind: str) -> str | None:
     return "status = 'pending'" if can_be_pending else None
 
 
+def _require_new_rows_pending(table: Table) -> None:
+    """A queue that calls its waiting jobs something else would read as empty for ever."""
+    first_status = re.match(r"'(.*)'::", table.columns["status"].default or "")
+    if first_status and first_status[1] != "pending":
+        raise UnknownLayout(f"new rows get the status '{first_status[1]}', not 'pending'")
+
+
 def recognise(table: Table) -> str | None:
     """The kind of a table that has the columns of the reference queue or outbox."""
     if table.has("id", "payload") and _is_time(table, "run_at") and _default_pending(table, "jobs"):
@@ -39,6 +48,8 @@ def handmade_layout(table: Table, entry: QueueEntry) -> Layout:
     pending = entry.pending or _default_pending(table, kind)
     if not pending:
         raise UnknownLayout("nothing says which of its rows are waiting; set `pending` for it")
+    if kind == "jobs" and not entry.pending:
+        _require_new_rows_pending(table)
     due_at = entry.due_at or (_DEFAULT_DUE_AT[kind] if _is_time(table, _DEFAULT_DUE_AT[kind]) else None)
     usual_queue_column = next((name for name in ("queue", "queue_name") if table.has(name)), None)
     queue_column = entry.queue_column or usual_queue_column

@@ -28,6 +28,7 @@ class DepthCollector:
         self._counters = [TallyCounter(tally, most_names) for tally in queue.layout.tallies]
         # Names outlive a recreated table, so that they read 0 and do not vanish.
         self._names: list[str] = predecessor._names if predecessor else []
+        self._paused: set[str] | None = None
         self._has_overflowed = False
         self._last_cost = math.inf
         figures = (queue.entry.expected_peak, queue.entry.max_wait, queue.entry.expires_after)
@@ -57,14 +58,14 @@ class DepthCollector:
         self, session: Session, sizes: Mapping[int, TableSize], is_due: Callable[[Pacer], bool]
     ) -> Depth:
         layout = self._queue.layout
-        paused = set(await session.read_table(layout.paused, str)) if layout.paused else None
+        self._paused = set(await session.read_table(layout.paused, str)) if layout.paused else None
         if not await self._count_together(session, sizes):
             for counter in self._counters:
                 if is_due(counter.pacer):
                     await counter.read(session, sizes.get(counter.tally.table.oid), self._wanted())
                     self._choose_names()
                     self._last_cost = sum(each.last_cost for each in self.pacers)
-        by_name = by_queue_name(self._table, self._counts(), self._names, paused, self._has_overflowed)
+        by_name = by_queue_name(self._table, self._counts(), self._names, self._paused, self._has_overflowed)
         self._has_overflowed = OTHER_NAMES in by_name
         lacks_index = any(c.is_indexed is False for c in self._counters if c.tally.state is State.READY)
         return Depth(self._table, self._queue, by_name, lacks_index)
@@ -94,7 +95,8 @@ class DepthCollector:
         return True
 
     def _wanted(self) -> set[str]:
-        return {*self._names, *self._pinned}
+        """A paused name summed into the remainder would count as ready."""
+        return {*self._names, *self._pinned, *(self._paused or ())}
 
     def _choose_names(self) -> None:
         self._names = choose_names(self._counts(), self._names, self._pinned, self._most_names)

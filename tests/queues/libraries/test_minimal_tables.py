@@ -239,3 +239,13 @@ def test_a_flood_hides_neither_its_age_nor_a_small_queue(database, install, grow
     assert counts.pop("emails") == expected.pop("emails") | {"ready": pytest.approx(400_000, rel=0.1)}
     assert counts == expected
     assert metrics.get("oldest_ready_age_seconds", queue="emails") >= 600
+
+
+def test_a_paused_queue_past_the_cap_on_names_is_still_blocked(database, install):
+    with database.connect() as connection:
+        install(connection, "river", "public")
+    capped, whole = (collect(database.dsn("monitor"), config) for config in ({"max_queue_names": 1}, None))
+    assert capped.series("jobs", queue="paused") == []
+    for state in ("ready", "blocked"):
+        totals = [sum(sample.value for sample in metrics.series("jobs", state=state)) for metrics in (capped, whole)]
+        assert totals[0] == totals[1] > 0
