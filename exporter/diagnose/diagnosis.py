@@ -80,12 +80,10 @@ def _findings(watch: Watch) -> list[Finding]:
 
 
 def _blind_spots(snapshot: Snapshot) -> Iterator[BlindSpot]:
-    collectors: dict[tuple[str, str, str, str], list[str]] = {}
-    for reading, error in snapshot.failures:
-        key = (".".join(reading.scope), error.reason.value, error.message, error.fix)
-        collectors.setdefault(key, []).append(reading.collector)
-    for (where, *why), names in collectors.items():
-        yield BlindSpot(" ".join(filter(None, (", ".join(names), where))), why[0], why[1], why[2])
+    for collectors, where, error in snapshot.distinct_failures():
+        yield BlindSpot(
+            f"{', '.join(collectors)} {where}".strip(), error.reason.value, error.message, error.fix
+        )
     facts = snapshot.report(ServerFacts)
     if facts and facts.in_recovery:
         message = "a standby has no statistics of the primary's tables and sessions"

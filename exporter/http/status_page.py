@@ -68,8 +68,7 @@ def _section(name: str, snapshot: Snapshot | None, telemetry_path: str) -> str:
             _table("Queues", ("Table", "Queue", "Kind", *figures), _queues(snapshot), no_queues, figures),
         ]
     failures = [
-        (reading.collector, ".".join(reading.scope), f"{error.reason}: {error.message}", error.fix)
-        for reading, error in snapshot.failures
+        (", ".join(f.collectors), f.where, f.error.message, f.error.fix) for f in snapshot.distinct_failures()
     ]
     return "".join(
         [*parts, _table("Failing collectors", ("Collector", "Where", "Why", "Fix"), failures, "None.")]
@@ -111,6 +110,7 @@ def _queues(snapshot: Snapshot) -> list[Row]:
     queues = [
         (table, name, depth) for table in snapshot.reports(Depth) for name, depth in table.by_name.items()
     ]
+    queues = [queue for queue in queues if queue[2].jobs]
     queues.sort(key=lambda queue: -(queue[2].oldest_age(WAITING) or 0))
     return [row(*queue) for queue in queues]
 

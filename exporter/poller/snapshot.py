@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from exporter.collectors.metric import TABLE, Metric, Sample
 from exporter.db.errors import ReadingError, Reason
@@ -26,6 +26,12 @@ READING_AGE = Metric(
 )
 
 SERVER, DATABASE = "server", "database"
+
+
+class Failure(NamedTuple):
+    collectors: list[str]
+    where: str
+    error: ReadingError
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +60,16 @@ class Snapshot:
     @property
     def failures(self) -> list[tuple[Reading, ReadingError]]:
         return [(reading, reading.error) for reading in self.readings if reading.error]
+
+    def distinct_failures(self) -> list[Failure]:
+        """One cause often fails several collectors alike."""
+        found: dict[tuple[object, ...], Failure] = {}
+        for reading, error in self.failures:
+            failure = Failure([], ".".join(reading.scope), error)
+            found.setdefault((reading.scope, error.reason, error.message), failure).collectors.append(
+                reading.collector
+            )
+        return list(found.values())
 
     @property
     def is_up(self) -> bool:
