@@ -76,6 +76,37 @@ def unpack_debian(package: str) -> Path:
     return DEBIAN_ROOT
 
 
+@cache
+def prometheus_3() -> Path:
+    """The folder with Prometheus 3's prometheus and promtool: Debian forky's, from this machine's mirror."""
+    root = TOOLS / "prometheus-3"
+    advice = f"Put Prometheus 3's prometheus and promtool in {root / 'usr/bin'}."
+    with installing(), tempfile.TemporaryDirectory() as folder:
+        if not (root / "usr/bin/promtool").exists():
+            print(f"Unpacking Prometheus 3 into {root}", file=sys.stderr)
+            listed = ("indextargets", "--no-release-info", "--format", "$(REPO_URI)")
+            mirrors = [
+                uri for uri in _run("apt-get", *listed, advice=advice).split() if "security" not in uri
+            ]
+            mirror = next((uri for uri in mirrors if uri.rstrip("/").endswith("/debian")), None)
+            if not mirror:
+                raise MissingTool(advice)
+            Path(folder, "sources.list").write_text(f"deb {mirror} forky main\n")
+            Path(folder, "lists/partial").mkdir(parents=True)
+            places = {
+                "Etc::SourceList": "sources.list",
+                "Etc::SourceParts": "none",
+                "State::Lists": "lists",
+                "Cache": "",
+            }
+            apt = ["apt-get", *(f"-oDir::{key}={folder}/{name}" for key, name in places.items())]
+            _run(*apt, "update", advice=advice)
+            _run(*apt, "download", "prometheus", "promtool", advice=advice, cwd=folder)
+            for archive in sorted(Path(folder).glob("*.deb")):
+                _run("dpkg", "-x", archive, root, advice=advice)
+    return root / "usr/bin"
+
+
 def conda_prefix(name: str, *packages: str) -> Path:
     """A conda-forge environment under .tools/."""
     prefix = TOOLS / name
@@ -143,6 +174,7 @@ def main() -> None:
         for name in ("prometheus", "promtool", "alertmanager", "amtool", "pgbouncer", "chromium", "openssl"):
             program(name)
         unpack_debian("libfaketime")
+        prometheus_3()
     except MissingTool as error:
         sys.exit(str(error))
 

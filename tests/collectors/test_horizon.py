@@ -87,6 +87,7 @@ def scene():
 
 
 GUILTY = ["query", "cursor", "repeatable", "parameterised", "analyzing", "index_plain", "index_expression"]
+GUILTY += ["deaf_listener"]
 INNOCENT = ["nothing", "read_committed", "aborted", "vacuuming", "autovacuuming", "logical_slot"]
 
 
@@ -130,6 +131,13 @@ def snapshot_verdicts():
         scene.session(db["read_committed"], "BEGIN", "SELECT n FROM other")
         with pytest.raises(psycopg.errors.DivisionByZero):
             scene.session(db["aborted"], SNAPSHOT, "SELECT 1 / 0")
+        # It reads as idle, stuck writing notifications to a client that does not read them.
+        scene.session(db["deaf_listener"], "LISTEN jobs")
+        db["deaf_listener"].execute(
+            "SELECT pg_notify('jobs', n || repeat('x', 7900)) FROM generate_series(1, 3000) n"
+        )
+        stuck = "SELECT 1 FROM pg_stat_activity WHERE state = 'idle' AND wait_event = 'ClientWrite'"
+        wait_until(lambda: server.execute(stuck), "the listener to be stuck")
         verdicts = scene.verdicts()
         assert db["autovacuuming"].execute(in_progress.format("autovacuuming"))
         return verdicts
