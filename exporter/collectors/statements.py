@@ -17,6 +17,11 @@ SECONDS = Metric("claim_seconds_total", "Time spent running them.", TABLE)
 
 _TEXT_BUDGET = 0.003
 _NOT_PRELOADED = "55000"
+_ODD_BYTES = ("22021", "22P05")
+_ODD_BYTES_FIX = (
+    "A statement from a database with another encoding makes all of pg_stat_statements unreadable from this one."
+    " Run SELECT pg_stat_statements_reset(); or create the extension in an SQL_ASCII database only, and watch that."
+)
 
 # Counters come without the text, which would be read from disk. The row of NULLs fingerprints the whole set.
 _COUNTERS = """
@@ -84,6 +89,7 @@ class StatementsCollector:
         self._examined: set[int] = set()
         self._fingerprint: object = None
         self._text_reads = Pacer()
+        self._text_error: ReadingError | None = None
         self._tables: dict[_Key, TableId] = {}
         self._notifying: dict[_Key, str] = {}
         self._last: dict[tuple[int, int, int], Usage] = {}
@@ -105,6 +111,8 @@ class StatementsCollector:
             await self._examine_new_statements(session, scope)
         elif self._text_reads.is_due(_TEXT_BUDGET) and fingerprint != self._fingerprint:
             await self._examine_new_statements(session, scope)
+        elif self._text_error:
+            raise self._text_error.with_fix()
         else:
             return self._report(counters, databases)
         self._fingerprint = fingerprint
@@ -124,8 +132,17 @@ class StatementsCollector:
         if len(self._examined) > 10_000:
             self._examined.clear()
         query = _TEXTS.format(ids=",".join(map(str, self._examined)), words=literal(pattern), **scope)
-        with self._text_reads.measuring(session):
-            texts = await session.read(query, lambda *values: values)
+        try:
+            with self._text_reads.measuring(session):
+                texts = await session.read(query, lambda *values: values)
+        except ReadingError as error:
+            if error.is_outage:
+                raise
+            # Kept until the next attempt, which may be polls away: the failure must not flap.
+            self._text_error = error.with_fix(_ODD_BYTES_FIX if error.sqlstate in _ODD_BYTES else "")
+            self._fingerprint = None
+            raise self._text_error.with_fix() from None
+        self._text_error = None
         for database_oid, query_id, text in texts:
             if table := claimed_table(text, [c for c in self._claimed if c.database_oid == database_oid]):
                 self._tables[database_oid, query_id] = table

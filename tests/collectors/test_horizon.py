@@ -117,7 +117,7 @@ def snapshot_verdicts():
         # A slow operator class keeps the build of a plain index running.
         db["index_plain"].execute(
             "CREATE TABLE texts (n int); INSERT INTO texts VALUES (1);"
-            "CREATE FUNCTION slow_order(a int, b int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT slow(a) * 0';"
+            "CREATE FUNCTION slow_order(a int, b int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT public.slow(a)';"
             "CREATE OPERATOR CLASS slow_ops FOR TYPE int USING btree AS OPERATOR 1 <, FUNCTION 1 slow_order(int, int);"
             "INSERT INTO texts VALUES (2)"
         )

@@ -112,8 +112,8 @@ def test_a_table_that_would_run_its_owner_s_code_is_read_only_when_listed(own_se
     assert (listed.get("jobs", relname="indexed", state="ready"), was_tripped(database)) == (0, True)
 
 
-def test_sql_ascii_with_odd_bytes(new_database):
-    database = new_database("ENCODING SQL_ASCII TEMPLATE template0")
+def test_sql_ascii_with_odd_bytes(own_server):
+    database = own_server.create_database("legacy", "ENCODING SQL_ASCII TEMPLATE template0")
     with database.connect() as connection:
         connection.pgconn.exec_(
             b'CREATE TABLE "j\xf6bs" (id int, run_at timestamptz, status text, payload text, queue text);'
@@ -130,6 +130,15 @@ def test_sql_ascii_with_odd_bytes(new_database):
             }
             assert found == {("j\\xf6bs", "caf\\xe9", 1), ("j\\xf6bs", "café", 1)}
             assert metrics.failing() == set()
+
+        # PostgreSQL cannot show those statements to a UTF8 database at all.
+        modern = own_server.create_database("modern")
+        modern.execute(REFERENCE_QUEUE + "CREATE EXTENSION pg_stat_statements")
+        with Exporter(modern.dsn("monitor")) as exporter:
+            assert exporter.after_polls(5).failing() == {"statements"}
+            assert exporter.log.count("reading") == exporter.log.count("pg_stat_statements_reset") == 1
+            modern.execute("SELECT pg_stat_statements_reset()")
+            exporter.wait_for(lambda m: not m.failing())
 
 
 def test_a_single_byte_encoding(new_database):

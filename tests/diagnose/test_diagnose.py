@@ -105,7 +105,10 @@ def test_a_held_horizon_is_an_observation_until_it_has_lasted(own_server, monkey
     queue.execute("BEGIN; SELECT pg_current_xact_id(); PREPARE TRANSACTION 'it''s; stuck'")
     add(queue, 120_000, "0 s")
     queue.execute("DELETE FROM jobs")
+    counted = "SELECT 1 FROM pg_stat_user_tables WHERE n_dead_tup = 120000 AND vacuum_count = {}"
+    wait_until(lambda: queue.execute(counted.format(0)), "statistics")
     queue.execute("VACUUM jobs")
+    wait_until(lambda: queue.execute(counted.format(1)), "statistics")
 
     def findings(old_for):
         # The real three minutes are the drills' to wait for.
@@ -124,6 +127,7 @@ def test_a_held_horizon_is_an_observation_until_it_has_lasted(own_server, monkey
     assert [(who["kind"], who["application"]) for who in cause["culprits"]] == [("prepared", gid)]
     for remedy in cause["remedies"]:
         apply(queue, remedy)
+    wait_until(lambda: queue.value("SELECT vacuum_count = 2 FROM pg_stat_user_tables"), "statistics")
     assert findings(old_for=0.1) == []
 
 
@@ -191,11 +195,11 @@ def test_autovacuum_off_and_settings_from_the_churn(queue):
         lambda: (f := diagnose(queue)["findings"][0])["severity"] == "warning" and f, "statistics"
     )
     apply(queue, finding["remedies"][0])
-    queue.execute("ALTER TABLE jobs SET (autovacuum_vacuum_threshold = 2000000000)")
+    queue.execute("ALTER TABLE jobs SET (autovacuum_vacuum_threshold = 90000000)")
     with load(queue, ENQUEUE + CLAIM.format(batch=1), name="worker", rate=100, seconds=60):
         report = diagnose(queue, watch="3s")
     [advice] = report["autovacuum_advice"]
-    assert (report["status"], advice["current_threshold"]) == ("healthy", 2_000_000_000)
+    assert (report["status"], advice["current_threshold"]) == ("healthy", 90_000_000)
     half_a_nap = 86400 / 2
     assert advice["suggested_threshold"] == pytest.approx(
         advice["dead_tuples_per_second"] * half_a_nap, rel=0.05
