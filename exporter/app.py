@@ -1,6 +1,7 @@
 """The daemon: pollers, the listener and signals."""
 
 import asyncio
+import gc
 import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,8 @@ class Daemon:
         # Name look-ups run in these threads too, and those of dead targets must not use them all up.
         loop.set_default_executor(ThreadPoolExecutor(max_workers=256))
         _allow_all_open_files()
+        # A fleet's snapshots are many objects and no cycles; the default would search them all every poll.
+        gc.set_threshold(20_000)
         signals: asyncio.Queue[int] = asyncio.Queue()
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, signals.put_nowait, number)

@@ -12,10 +12,10 @@ from exporter.collectors.server import ServerFacts
 from exporter.collectors.xid_clock import XidClock
 from exporter.db.session import Session
 
-SAMPLES = Metric("notify_lock_samples_total", "Looks at the NOTIFY lock, ten per poll.")
+SAMPLES = Metric("notify_lock_samples_total", "Looks at the NOTIFY lock, five per poll.")
 CONTENDED = Metric("notify_lock_contended_samples_total", "Looks that found a commit waiting for it.")
 
-SAMPLES_PER_POLL = 10
+SAMPLES_PER_POLL = 5
 _CONFIRMATION_BUDGET = 0.001
 
 _PREFILTER = f"SELECT EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event = 'object'), {NEXT_XID}"

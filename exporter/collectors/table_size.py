@@ -1,6 +1,6 @@
 """Sizes and estimated bloat. Unlike the statistics, these wait for a locked table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,8 +25,7 @@ _PAGE_HEADER = 24
 _ROW_OVERHEAD = 28
 
 _SIZES = """
-SELECT coalesce(sum(pg_relation_size(oid)), 0), coalesce(sum(pg_indexes_size(oid)), 0),
-       coalesce(sum(pg_total_relation_size(nullif(reltoastrelid, 0))), 0)
+SELECT oid, pg_relation_size(oid), pg_indexes_size(oid), pg_total_relation_size(nullif(reltoastrelid, 0))
 FROM pg_class WHERE oid = ANY({oids})"""
 
 # pg_stats hides the columns that we may not read.
@@ -87,15 +86,26 @@ class TableSize:
             yield BLOAT_IS_LOWER_BOUND.of(self.width.has_hidden_variable, *table)
 
 
+LeafSizes = Mapping[int, Sequence[int | None]]
+
+
+async def read_leaf_sizes(session: Session, tables: Iterable[TableStats], wait_for_locks: bool) -> LeafSizes:
+    query = _SIZES.format(oids=oid_array(leaf.oid for stats in tables for leaf in stats.leaves))
+    return dict(await session.read(query, lambda oid, *parts: (oid, parts), wait_for_locks))
+
+
 class TableSizeCollector:
     def __init__(self) -> None:
         self._width = RowWidth()
         self._width_as_of: object = None
 
-    async def read(self, session: Session, stats: TableStats, block_size: int) -> TableSize:
+    async def read(self, session: Session, stats: TableStats, block_size: int, known: LeafSizes) -> TableSize:
+        """`known` may already hold its leaves' sizes, from one query for the whole database."""
         leaves = stats.leaves
-        query = _SIZES.format(oids=oid_array(leaf.oid for leaf in leaves))
-        [(heap, indexes, toast)] = await session.read(query, lambda *values: values)
+        if any(leaf.oid not in known for leaf in leaves):
+            known = await read_leaf_sizes(session, [stats], wait_for_locks=True)
+        sizes = [known[leaf.oid] for leaf in leaves if leaf.oid in known]
+        heap, indexes, toast = (sum(size[part] or 0 for size in sizes) for part in range(3))
         if largest := max(leaves, key=lambda leaf: leaf.reltuples, default=None):
             await self._refresh_width(session, largest)
         return TableSize(stats, block_size, self._width, heap, indexes, toast)

@@ -38,9 +38,10 @@ class Session:
             "jit": "off",
         }
 
-    async def read(self, query: str, row: Callable[..., Row]) -> list[Row]:
+    async def read(self, query: str, row: Callable[..., Row], wait_for_locks: bool = True) -> list[Row]:
         """For catalogs and statistics."""
-        return [row(*values) for values in await self._transact(query, self._settings)]
+        settings = self._settings if wait_for_locks else self._settings | {"lock_timeout": "1"}
+        return [row(*values) for values in await self._transact(query, settings)]
 
     async def read_table(self, query: str, row: Callable[..., Row], prefer_index: bool = False) -> list[Row]:
         """For users' tables and SQL: whatever it sets or notifies is undone."""

@@ -13,6 +13,7 @@ from exporter.collectors.pacing import Pacer
 from exporter.collectors.server import ServerFacts, entries_for
 from exporter.collectors.statements import Claimed
 from exporter.collectors.table_locks import ServerLocks
+from exporter.collectors.table_size import LeafSizes, read_leaf_sizes
 from exporter.collectors.table_stats import TableStats, TableStatsCollector
 from exporter.config.model import Server
 from exporter.db.errors import ReadingError, Reason
@@ -100,13 +101,31 @@ class DatabasePoller:
         if locks and self._stats and self.name in facts.database_oids:
             relations = {stats.table: stats.lockable_oids for stats in self._stats.values()}
             self._board.post("table_locks", locks.on_tables(facts.database_oids[self.name], relations))
+        await self._poll_tables(session, facts)
+
+    async def _poll_tables(self, session: Session, facts: ServerFacts) -> None:
+        sizes = await self._sizes_at_once(session, facts)
         for poller in self._tables.values():
             if not self._is_readable(poller, facts):
                 poller.clear()
             elif poller in self.slow_polls:
                 continue
-            elif poller.is_slow or not await poller.poll(session, facts, self._stats, may_be_slow=False):
+            elif poller.is_slow or not await poller.poll(
+                session, facts, self._stats, sizes, may_be_slow=False
+            ):
                 self.slow_polls[poller] = asyncio.create_task(self._poll_slowly(poller, facts))
+
+    async def _sizes_at_once(self, session: Session, facts: ServerFacts) -> LeafSizes:
+        """Saves a round trip per table. At any trouble, each table reads its own and takes the blame alone."""
+        quick = (p for p in self._tables.values() if not p.is_slow and self._is_readable(p, facts))
+        oids = (table.oid for poller in quick for table in poller.queue.layout.watched_tables)
+        tables = [self._stats[oid] for oid in oids if oid in self._stats]
+        try:
+            return await read_leaf_sizes(session, tables, wait_for_locks=False) if len(tables) > 1 else {}
+        except ReadingError as error:
+            if error.is_outage:
+                raise
+            return {}
 
     def _should_search(self, facts: ServerFacts) -> bool:
         is_affordable = self._searches.is_due(_SEARCH_BUDGET)
@@ -168,7 +187,7 @@ class DatabasePoller:
     async def _poll_slowly(self, poller: TablePoller, facts: ServerFacts) -> None:
         try:
             async with self._own_slow_lane, self._slow_lanes, self._pool.session(self.name) as session:
-                await poller.poll(session, facts, self._stats, may_be_slow=True)
+                await poller.poll(session, facts, self._stats, {}, may_be_slow=True)
         except ReadingError as outage:
             poller.fail(outage)
         finally:

@@ -10,7 +10,7 @@ from exporter.collectors.depth.collector import DepthCollector
 from exporter.collectors.discovery import table_id
 from exporter.collectors.pacing import Pacer, fair_share
 from exporter.collectors.server import ServerFacts
-from exporter.collectors.table_size import TableSize, TableSizeCollector
+from exporter.collectors.table_size import LeafSizes, TableSize, TableSizeCollector
 from exporter.collectors.table_stats import TableStats
 from exporter.config.model import Tuning
 from exporter.db.errors import ReadingError, Reason
@@ -54,7 +54,12 @@ class TablePoller:
         self._board.post("depth", error=outage)
 
     async def poll(
-        self, session: Session, facts: ServerFacts, stats: Mapping[int, TableStats], may_be_slow: bool
+        self,
+        session: Session,
+        facts: ServerFacts,
+        stats: Mapping[int, TableStats],
+        leaf_sizes: LeafSizes,
+        may_be_slow: bool,
     ) -> bool:
         """False if it proved slow where it may not be. The next call then does the readings left over."""
         pacers = [*self._depth.pacers, self._probe_pacer]
@@ -67,7 +72,7 @@ class TablePoller:
             self._settled.add(pacer)
             return pacer.is_due(share)
 
-        sizes = await self._read_sizes(session, facts, stats)
+        sizes = await self._read_sizes(session, facts, stats, leaf_sizes)
         if lock := self._lock_error():
             self._board.post("depth", error=lock)
         else:
@@ -92,7 +97,7 @@ class TablePoller:
         return True
 
     async def _read_sizes(
-        self, session: Session, facts: ServerFacts, stats: Mapping[int, TableStats]
+        self, session: Session, facts: ServerFacts, stats: Mapping[int, TableStats], leaf_sizes: LeafSizes
     ) -> dict[int, TableSize]:
         sizes = {}
         lock = None
@@ -102,7 +107,7 @@ class TablePoller:
             elif oid not in stats:
                 board.clear("table_size")
             else:
-                read = partial(self._sizes[oid].read, session, stats[oid], facts.block_size)
+                read = partial(self._sizes[oid].read, session, stats[oid], facts.block_size, leaf_sizes)
                 if size := await board.attempt("table_size", read):
                     sizes[oid] = size
                 lock = _if_lock(board.error("table_size"))

@@ -140,6 +140,9 @@ def workers(server: Postgres, report: Report) -> None:
     """Each run spans one default poll interval. Runs alternate, so that drift hits both alike."""
     without, beside = [], []
     with reference_queue(server) as database:
+        # Lets the writes of earlier cases settle.
+        database.execute("CHECKPOINT")
+        _jobs_per_second(database)
         for _ in range(5):
             without.append(_jobs_per_second(database))
             with Exporter(database.dsn("monitor"), poll_interval=None) as exporter:

@@ -7,11 +7,12 @@ from lab.tools import unpack_debian
 from lab.workload import REFERENCE_QUEUE
 
 
-@pytest.mark.parametrize("jump", ["+2h", "-2h"])
+@pytest.mark.parametrize("jump", [2, -2])
 @pytest.mark.parametrize("whose", ["exporter", "server"])
 def test_a_wall_clock_jumps(own_server, whose, jump):
     offset = own_server.folder / "offset"
-    offset.write_text("+0")
+    # Always behind the real clock: ahead of it, libfaketime stalls PostgreSQL 13's own timers.
+    offset.write_text("-4h")
     faked = {
         "LD_PRELOAD": str(next(unpack_debian("libfaketime").rglob("libfaketimeMT.so.1"))),
         "FAKETIME_TIMESTAMP_FILE": str(offset),
@@ -31,7 +32,7 @@ def test_a_wall_clock_jumps(own_server, whose, jump):
         holder.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         queue.execute("INSERT INTO jobs (run_at) VALUES (now() - interval '3 hours')")
         before = exporter.after_polls(2)
-        (own_server.folder / "next").write_text(jump)
+        (own_server.folder / "next").write_text(f"{jump - 4}h")
         (own_server.folder / "next").replace(offset)
         after = exporter.after_polls(3)
     for pid in (exporter.pid, own_server.process.pid):
@@ -41,7 +42,7 @@ def test_a_wall_clock_jumps(own_server, whose, jump):
     assert after.get("reading_age_seconds", collector="depth") < 3600
     assert (after.failing(), [sample for sample in after.samples if sample.value < 0]) == (set(), [])
     # Jobs fall due by the server's clock, so their age follows that one alone.
-    hours = 3 + (int(jump[:-1]) if whose == "server" else 0)
+    hours = 3 + (jump if whose == "server" else 0)
     assert after.get("oldest_ready_age_seconds") // 3600 == hours
     log_hours = [line[16:18] for line in exporter.log.splitlines()]
     assert whose == "server" or log_hours[0] != log_hours[-1], "the clock did not jump"
