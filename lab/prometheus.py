@@ -27,12 +27,13 @@ import yaml
 from lab.exporter import http_get
 from lab.process import Process, free_port
 from lab.recording import Recording, Series, selector
-from lab.tools import DEBIAN_ROOT, ROOT, program, program_environment
+from lab.tools import DEBIAN_ROOT, ROOT, program, program_environment, prometheus_3
 
 ALERTS = ROOT / "alerts"
 RULE_FILES = sorted(ALERTS.glob("*.rules.yml"))
 JOB = "pg-queue-exporter"
 SCRAPE_SECONDS = 15
+PROMTOOLS = ("promtool", "promtool-3")
 
 
 def alert_rules() -> list[dict[str, Any]]:
@@ -41,8 +42,8 @@ def alert_rules() -> list[dict[str, Any]]:
 
 
 def run_tool(name: str, *arguments: str | Path) -> str:
-    """Runs promtool or amtool, and raises with its output if it fails."""
-    path = program(name)
+    """Runs one of PROMTOOLS or amtool, and raises with its output if it fails."""
+    path = prometheus_3() / "promtool" if name == "promtool-3" else program(name)
     done = subprocess.run([path, *arguments], env=program_environment(path), capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{name} failed:\n{done.stdout}{done.stderr}")

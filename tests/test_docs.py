@@ -30,7 +30,7 @@ def test_rules_dashboard_and_docs_name_only_real_metrics():
     named = {
         name for file in files for name in re.findall(r"(?<![:\w])pgqueue_\w*[a-z]\b(?!:)", file.read_text())
     }
-    assert named == defined
+    assert named - {"pgqueue_monitor"} == defined  # the suggested role
 
 
 def test_every_key_and_flag_is_documented_with_its_default():

@@ -1,6 +1,8 @@
 # The learned peak, at one value and one evaluation every six hours.
 rule_files: [../backlog.rules.yml]
 evaluation_interval: 6h
+# Left to chance, the backlog group may run first and find the last learned peak six hours stale.
+group_eval_order: [pg-queue-exporter.baseline, pg-queue-exporter.backlog]
 tests:
   - name: a nightly peak of 3,000 is learned, and twice that warns
     interval: 6h

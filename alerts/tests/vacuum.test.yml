@@ -1,4 +1,5 @@
 # One value a minute. `stale` is a missed poll or an exporter restart.
+# Prometheus 3 leaves out a sample on a window's older edge, so checks keep clear of those.
 rule_files: [../vacuum.rules.yml]
 evaluation_interval: 15s
 tests:
@@ -8,15 +9,15 @@ tests:
       - series: pgqueue_horizon_age_seconds{instance="a",datname="app"}
         values: 0 60 110 85 stale 100 90 115 0x5
       - series: pgqueue_horizon_holder_info{instance="a",datname="app",holder_kind="session",holder="etl",holder_datname="app",usename="ann"}
-        values: _ 1 stale _ _ 1 stale
+        values: _ 1 1 stale _ 1 stale
       - series: pgqueue_horizon_holder_info{instance="a",datname="app",holder_kind="session",holder="bi",holder_datname="app",usename="ann"}
-        values: _ _ 1 1 stale _ 1 1 stale
+        values: _ _ _ 1 stale _ 1 1 stale
       - series: pgqueue_table_tuples_total{instance="a",datname="app",schemaname="public",relname="jobs",operation="delete"}
         values: 0+6000x20
       - series: pgqueue_table_dead_tuples{instance="a",datname="app",schemaname="public",relname="jobs"}
         values: 9000x20
     alert_rule_test:
-      - {eval_time: 3m45s, alertname: PgQueueHorizonPinned, exp_alerts: []}
+      - {eval_time: 3m30s, alertname: PgQueueHorizonPinned, exp_alerts: []}
       - eval_time: 4m
         alertname: PgQueueHorizonPinned
         exp_alerts:
@@ -238,7 +239,7 @@ tests:
         values: 0.2x3 0.01 0.2x3 stale 0.2x3 5x15 0.001x5
     alert_rule_test:
       - {eval_time: 5m45s, alertname: PgQueueClaimSlow, exp_alerts: []}
-      - eval_time: 7m30s
+      - eval_time: 7m15s
         alertname: PgQueueClaimSlow
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, datname: app, schemaname: public, relname: jobs}

@@ -1,7 +1,6 @@
 """Measures what a role costs the server, and what a process costs the machine."""
 
 import http.client
-import os
 import re
 import statistics
 import time
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lab.postgres import Postgres
+from lab.process import cpu_seconds
 
 SETTINGS = {
     "log_line_prefix": "%u ",
@@ -31,12 +31,6 @@ class Cost(NamedTuple):
     @classmethod
     def median(cls, costs: Sequence["Cost"]) -> "Cost":
         return cls(*map(statistics.median, zip(*costs, strict=True)))
-
-
-def cpu_seconds(pid: int, of_children: bool = False) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    ticks = fields[13:15] if of_children else fields[11:13]
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def memory_mib(pid: int, field: str = "VmRSS") -> float:

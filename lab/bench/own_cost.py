@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from lab.bench import contenders
 from lab.bench.database_cost import add, reference_queue
-from lab.bench.meters import cost_per_cycle, cpu_seconds, memory_mib, scrape_seconds
+from lab.bench.meters import cost_per_cycle, memory_mib, scrape_seconds
 from lab.bench.report import Report, figure
 from lab.exporter import Exporter
 from lab.postgres import Database, Postgres
+from lab.process import cpu_seconds
 from lab.workload import CLAIM, ENQUEUE, REFERENCE_QUEUE, load
 
 _SCRAPERS = 50

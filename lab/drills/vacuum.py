@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from lab import runbook, workload
 from lab.drills.drill import Drill, Page, expect, jobs_per_second
-from lab.process import wait_until
+from lab.process import cpu_seconds, wait_until
 
 OPEN_A_WRITE = "BEGIN; CREATE TABLE draft ();"
 
@@ -188,15 +188,18 @@ class MissingIndex(Drill):
     def prepare(self) -> None:
         super().prepare()
         # Enough rows for a scan to fall between the two thresholds, however fast the machine.
-        while min(self._scan_milliseconds() for _ in range(3)) < 200:
+        while min(self._scan_seconds() for _ in range(2)) < 0.2:
             self.scene.database.execute(
                 "INSERT INTO jobs (status) SELECT 'done' FROM generate_series(1, 500000)"
             )
         self.scene.load("worker", workload.enqueue(1) + workload.CLAIM.format(batch=10) + "\\sleep 5 s", None)
 
-    def _scan_milliseconds(self) -> float:
-        scan = "EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) SELECT FROM jobs WHERE status = 'missing'"
-        return float(self.scene.database.value(scan)[0]["Execution Time"])
+    def _scan_seconds(self) -> float:
+        """In CPU time, which the drills running beside this one do not stretch."""
+        with self.scene.database.connect() as connection:
+            before = cpu_seconds(connection.info.backend_pid)
+            connection.execute("SELECT FROM jobs WHERE status = 'missing'")
+            return cpu_seconds(connection.info.backend_pid) - before
 
     def begin(self) -> None:
         self.scene.database.execute("DROP INDEX jobs_run_at_idx")

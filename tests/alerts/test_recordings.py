@@ -1,4 +1,4 @@
-"""Replays what the exporter served during each drill against today's rules."""
+"""Replays what the exporter served during each drill against today's rules, on Prometheus 2 and 3."""
 
 import re
 from dataclasses import replace
@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from lab.drills.catalog import DRILLS
-from lab.prometheus import RULE_FILES, run_tool
+from lab.prometheus import PROMTOOLS, RULE_FILES, run_tool
 from lab.recording import Recording, selector
 
 FAULTS = [name for name, drill in DRILLS.items() if drill.pages]
@@ -39,7 +39,7 @@ def replay(tmp_path, recording, checks):
     case = {"interval": step, "input_series": inputs, "promql_expr_test": tests}
     file = {"rule_files": [str(path) for path in RULE_FILES], "evaluation_interval": step, "tests": [case]}
     (tmp_path / "replay.yml").write_text(yaml.safe_dump(file))
-    return run_tool("promtool", "test", "rules", tmp_path / "replay.yml")
+    return [run_tool(promtool, "test", "rules", tmp_path / "replay.yml") for promtool in PROMTOOLS]
 
 
 def firing(alert, severity):
@@ -67,7 +67,7 @@ def test_the_drills_alerts_fire_once_and_resolve_and_no_other_fires(tmp_path, na
     )
     checks = [f"absent({EVER_FIRED}{others})", *(fired_once(page) for page in drill.pages)]
     checks += [f"max_over_time({firing(alert, 'critical')}[1h])" for alert in drill.inhibits]
-    assert "SUCCESS" in replay(tmp_path, Recording.load(name), checks)
+    assert all("SUCCESS" in output for output in replay(tmp_path, Recording.load(name), checks))
 
 
 @pytest.mark.parametrize("name", [name for name in FAULTS if DRILLS[name].in_database])
@@ -83,7 +83,7 @@ def test_a_minute_without_the_exporter_does_not_end_the_page(tmp_path, name):
     interrupted = replace(recording, series=[with_gap(series) for series in scraped(recording)])
     back = first * recording.step + 60
     checks = [f"{firing(page.alert, page.severity)} @ {moment}" for moment in (back - recording.step, back)]
-    assert "SUCCESS" in replay(tmp_path, interrupted, checks)
+    assert all("SUCCESS" in output for output in replay(tmp_path, interrupted, checks))
 
 
 def test_every_metric_in_the_rules_was_served_by_the_real_exporter():

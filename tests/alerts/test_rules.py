@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from lab import runbook
-from lab.prometheus import ALERTS, RULE_FILES, alert_rules, run_tool
+from lab.prometheus import ALERTS, PROMTOOLS, RULE_FILES, alert_rules, run_tool
 from lab.tools import ROOT
 
 PROMTOOL_TESTS = sorted((ALERTS / "tests").glob("*.test.yml"))
@@ -15,17 +15,23 @@ RULES = {f"{rule['alert']}-{rule['labels']['severity']}": rule for rule in alert
 DOCS = (ROOT / "docs" / "alerts.md").read_text()
 
 each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+each_promtool = pytest.mark.parametrize("promtool", PROMTOOLS)
 
 
-def test_promtool_accepts_the_rules():
-    assert run_tool("promtool", "check", "rules", "--lint-fatal", *RULE_FILES).count("SUCCESS") == len(
-        RULE_FILES
-    )
+def test_the_newer_promtool_is_version_3():
+    assert run_tool("promtool-3", "--version").startswith("promtool, version 3.")
 
 
+@each_promtool
+def test_promtool_accepts_the_rules(promtool):
+    checked = run_tool(promtool, "check", "rules", "--lint-fatal", *RULE_FILES)
+    assert checked.count("SUCCESS") == len(RULE_FILES)
+
+
+@each_promtool
 @pytest.mark.parametrize("path", PROMTOOL_TESTS, ids=lambda path: path.name)
-def test_promtool_tests_pass(path):
-    assert "SUCCESS" in run_tool("promtool", "test", "rules", path)
+def test_promtool_tests_pass(promtool, path):
+    assert "SUCCESS" in run_tool(promtool, "test", "rules", path)
 
 
 @each_rule

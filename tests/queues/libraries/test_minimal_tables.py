@@ -247,5 +247,7 @@ def test_a_paused_queue_past_the_cap_on_names_is_still_blocked(database, install
     capped, whole = (collect(database.dsn("monitor"), config) for config in ({"max_queue_names": 1}, None))
     assert capped.series("jobs", queue="paused") == []
     for state in ("ready", "blocked"):
-        totals = [sum(sample.value for sample in metrics.series("jobs", state=state)) for metrics in (capped, whole)]
+        totals = [
+            sum(sample.value for sample in metrics.series("jobs", state=state)) for metrics in (capped, whole)
+        ]
         assert totals[0] == totals[1] > 0
