@@ -2,7 +2,7 @@
 
 import sys
 
-from lab.bench import database_cost, own_cost
+from lab.bench import database_cost, fleet, own_cost
 from lab.bench.contenders import PEER_ROLE
 from lab.bench.meters import SETTINGS, meter_roles
 from lab.bench.report import Report
@@ -15,7 +15,7 @@ CASES = {
     "hardship": database_cost.hardship,
     "scraping": own_cost.scraping,
     "memory": own_cost.memory,
-    "fleet": own_cost.fleet,
+    "fleet": fleet.fleet,
     "workers": own_cost.workers,
 }
 

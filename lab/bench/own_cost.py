@@ -2,10 +2,7 @@
 
 import re
 import statistics
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from typing import NamedTuple
 
 from lab.bench import contenders
 from lab.bench.database_cost import add, reference_queue
@@ -13,13 +10,11 @@ from lab.bench.meters import cost_per_cycle, memory_mib, scrape_seconds
 from lab.bench.report import Report, figure
 from lab.exporter import Exporter
 from lab.postgres import Database, Postgres
-from lab.process import cpu_seconds
-from lab.workload import CLAIM, ENQUEUE, REFERENCE_QUEUE, load
+from lab.workload import CLAIM, ENQUEUE, load
 
 _SCRAPERS = 50
 _MEMORY_POLLS = 10_000
 _FLAT_MIB = 1
-_DEFAULT_INTERVAL = 10
 
 
 def scraping(server: Postgres, report: Report) -> None:
@@ -69,63 +64,6 @@ def memory(server: Postgres, report: Report) -> None:
     report.judge(
         "Memory, queue names churning", "flat (within 1 MiB)", measured, sizes[1] - sizes[0] <= _FLAT_MIB
     )
-
-
-class _Fleet(NamedTuple):
-    longest_poll: float
-    core_share: float
-    server_core_share: float
-    memory: float
-
-
-def _watch_fleet(server: Postgres, databases: int) -> _Fleet:
-    assert server.process
-    config = {"databases": "all", "exclude_databases": ["postgres", "seed"]}
-    with Exporter(server.dsn(user="monitor"), config=config, poll_interval=None) as exporter:
-        first = exporter.wait_for(lambda m: m.get("polls_total"))
-        durations = [first.get("poll_duration_seconds") or 0]
-        started, own, theirs = (
-            time.monotonic(),
-            cpu_seconds(exporter.pid),
-            cpu_seconds(server.process.pid, True),
-        )
-        for polls in range(1, 6):
-            time.sleep(max(0, started + polls * _DEFAULT_INTERVAL - time.monotonic()))
-            metrics = exporter.scrape()
-            if len(metrics.series("jobs", state="ready")) != 10 * databases or metrics.failing():
-                raise RuntimeError(f"some queues were not read:\n{exporter.log}")
-            durations.append(metrics.get("poll_duration_seconds") or 0)
-        seconds = time.monotonic() - started
-        own, theirs = cpu_seconds(exporter.pid) - own, cpu_seconds(server.process.pid, True) - theirs
-        return _Fleet(max(durations), own / seconds, theirs / seconds, memory_mib(exporter.pid, "VmHWM"))
-
-
-def fleet(server: Postgres, report: Report) -> None:
-    with ExitStack() as stack:
-        seed = server.create_database("seed")
-        stack.callback(seed.drop)
-        for number in range(10):
-            seed.execute(
-                f"CREATE SCHEMA s{number}; SET search_path = s{number}; {REFERENCE_QUEUE} {ENQUEUE * 20} ANALYZE jobs"
-            )
-        results = {}
-        for number in range(1, 101):
-            server.execute(f"CREATE DATABASE tenant{number} TEMPLATE seed")
-            stack.callback(Database(server, f"tenant{number}").drop)
-            if number in (10, 100):
-                server.execute("CHECKPOINT")
-                results[number] = _watch_fleet(server, number)
-    small, large, case = results[10], results[100], "100 databases of 10 queues"
-    report.judge(
-        f"{case}: poll", "within 10 s", f"{large.longest_poll:.1f} s at worst", large.longest_poll < 10
-    )
-    report.judge(
-        f"{case}: memory", "at most 150 MiB", f"{large.memory:.0f} MiB at its peak", large.memory <= 150
-    )
-    measured = f"{large.core_share:.0%}; its backends take {large.server_core_share:.0%} more"
-    report.judge(f"{case}: CPU", "at most 25% of a core", measured, large.core_share <= 0.25)
-    growth = large.core_share / small.core_share
-    report.judge("10 to 100 databases: CPU", "linear: at most 10x", f"{growth:.1f}x", growth <= 10)
 
 
 def _jobs_per_second(database: Database) -> float:
