@@ -19,8 +19,8 @@ def server():
 def new_database(server):
     created = []
 
-    def create(options=""):
-        created.append(server.create_database(next(_names), options))
+    def create():
+        created.append(server.create_database(next(_names)))
         return created[-1]
 
     yield create
@@ -35,7 +35,10 @@ def database(new_database):
 
 @pytest.fixture
 def own_server():
-    """For tests that restart the server or change it as a whole."""
+    """For tests that restart the server or change it as a whole.
+
+    Another encoding is such a change: its statements can make all of pg_stat_statements unreadable.
+    """
     with Postgres({"autovacuum_naptime": "1d"}) as postgres:
         yield postgres
 

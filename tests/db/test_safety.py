@@ -141,7 +141,7 @@ def test_sql_ascii_with_odd_bytes(own_server):
             exporter.wait_for(lambda m: not m.failing())
 
 
-def test_a_single_byte_encoding(new_database):
-    database = new_database("ENCODING WIN1251 TEMPLATE template0")
+def test_a_single_byte_encoding(own_server):
+    database = own_server.create_database("legacy", "ENCODING WIN1251 TEMPLATE template0")
     database.execute("CREATE TABLE задачи (id int, run_at timestamptz, status text, payload text)")
     assert collect(database.dsn("monitor")).get("jobs", relname="задачи", state="ready") == 0

@@ -92,8 +92,8 @@ def test_odd_names_stay_text_in_yaml_in_sql_and_on_the_terminal(own_server, save
     assert jobs(metrics, datname=database.name) == {name: {"ready": 1} for name in ODD_NAMES}
 
 
-def test_a_name_that_is_not_unicode_leaves_the_config_valid(new_database, saved):
-    database = new_database("ENCODING SQL_ASCII TEMPLATE template0")
+def test_a_name_that_is_not_unicode_leaves_the_config_valid(own_server, saved):
+    database = own_server.create_database("legacy", "ENCODING SQL_ASCII TEMPLATE template0")
     with database.connect() as connection:
         connection.execute(b'CREATE TABLE "caf\xe9" (id int, run_at timestamptz, status text, payload jsonb)')
     report = discover(database.dsn())
