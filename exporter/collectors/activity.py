@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from exporter.collectors.backends import Backend
+from exporter.collectors.backends import Backend, Backends
+from exporter.collectors.collector import Collector, Context, Scope
 from exporter.collectors.metric import Metric, Sample
+from exporter.collectors.server import ServerFacts, existing_databases
 
 SESSIONS = Metric(
     "sessions", "Client sessions, without the exporter's own.", ("datname", "state", "wait_event_type")
@@ -42,3 +44,19 @@ class Activity:
             yield LONGEST.of(max(0, longest.get(datname, 0)), datname)
         if not self.in_recovery:
             yield WORKERS.of(len(self.autovacuum_workers()))
+
+
+async def _read(context: Context) -> Activity:
+    facts = context.one(ServerFacts)
+    facts.require_all_sessions()
+    return Activity(context.one(Backends).all, existing_databases(context), facts.in_recovery)
+
+
+COLLECTOR = Collector(
+    "activity",
+    Scope.SERVER,
+    _read,
+    gives=Activity,
+    metrics=(SESSIONS, LONGEST, WORKERS),
+    needs=(ServerFacts, Backends),
+)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from exporter.collectors.collector import Collector, Context, Scope
 from exporter.collectors.metric import NO_NAME, Sample
 from exporter.db.link import APPLICATION_NAME
-from exporter.db.session import Session
 
 # The next transaction id as 64 bits, without consuming one. Subtracting age(xid) widens any other id.
 NEXT_XID = """(SELECT pg_snapshot_xmax(s)::text::bigint + age(xid(pg_snapshot_xmax(s)))
@@ -63,5 +63,8 @@ class Backends:
         return iter(())
 
 
-async def read_backends(session: Session) -> Backends:
-    return Backends(await session.read(_BACKENDS, Backend))
+async def _read(context: Context) -> Backends:
+    return Backends(await context.session.read(_BACKENDS, Backend))
+
+
+COLLECTOR = Collector("backends", Scope.SERVER, _read, gives=Backends)

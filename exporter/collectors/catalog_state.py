@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from exporter.collectors.collector import Collector, Context, Scope
 from exporter.collectors.metric import Sample
-from exporter.db.session import Session
 
 _STATE = """
 SELECT (SELECT oid FROM pg_class ORDER BY oid DESC LIMIT 1), (SELECT oid FROM pg_trigger ORDER BY oid DESC LIMIT 1),
@@ -14,6 +14,7 @@ SELECT (SELECT oid FROM pg_class ORDER BY oid DESC LIMIT 1), (SELECT oid FROM pg
 
 @dataclass(frozen=True)
 class CatalogState:
+    datname: str
     newest_relation: int
     newest_trigger: int | None
     statements_schema: str | None
@@ -22,5 +23,9 @@ class CatalogState:
         return iter(())
 
 
-async def read_catalog_state(session: Session) -> CatalogState:
-    return (await session.read(_STATE, CatalogState))[0]
+async def _read(context: Context) -> CatalogState:
+    [state] = await context.session.read(_STATE, lambda *values: CatalogState(context.datname, *values))
+    return state
+
+
+COLLECTOR = Collector("database", Scope.DATABASE, _read, gives=CatalogState, is_essential=True)

@@ -4,9 +4,13 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from exporter.collectors.collector import Collector, Context, Pace, Scope
 from exporter.collectors.metric import TABLE, Metric, Sample, TableId
+from exporter.collectors.queue_access import is_readable, with_grants
+from exporter.collectors.server import ServerFacts
+from exporter.collectors.table_stats import DatabaseStats
 from exporter.db.errors import ReadingError, Reason
-from exporter.db.session import Session
+from exporter.queues.finder import Queue
 
 SECONDS = Metric(
     "claim_probe_seconds", "Time to find the next job; the statement timeout if it took longer.", TABLE
@@ -25,7 +29,9 @@ class ClaimProbe:
         yield BUFFERS.of(self.buffers, *self.table)
 
 
-async def read_claim_probe(session: Session, table: TableId, probe: str, timeout: float) -> ClaimProbe:
+async def _read(context: Context) -> ClaimProbe:
+    session, table, probe = context.session, context.table, context.one(Queue).layout.probe
+    timeout = context.server.tuning.statement_timeout
     before = session.cost
     try:
         [[explained]] = await session.read_table(
@@ -35,7 +41,20 @@ async def read_claim_probe(session: Session, table: TableId, probe: str, timeout
         # Somebody's pg_cancel_backend() raises the same error, sooner.
         if error.reason is Reason.STATEMENT_TIMEOUT and session.cost - before >= timeout * 0.9:
             return ClaimProbe(table, timeout, None)
-        raise
+        raise with_grants(error, context) from None
     plan = explained["Plan"]
     buffers = plan["Shared Hit Blocks"] + plan["Shared Read Blocks"]
     return ClaimProbe(table, round(explained["Execution Time"] / 1000, 6), buffers)
+
+
+COLLECTOR = Collector(
+    "claim_probe",
+    Scope.TABLE,
+    _read,
+    gives=ClaimProbe,
+    metrics=(SECONDS, BUFFERS),
+    needs=(ServerFacts, Queue),
+    uses=(DatabaseStats,),
+    applies=lambda context: bool(context.one(Queue).layout.probe) and is_readable(context),
+    pace=Pace(),
+)

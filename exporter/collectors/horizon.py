@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from exporter.collectors.backends import NEXT_XID, Backend
+from exporter.collectors.backends import NEXT_XID, Backend, Backends
+from exporter.collectors.collector import Collector, Context, Scope
 from exporter.collectors.metric import NO_NAME, Metric, Sample
+from exporter.collectors.server import ServerFacts, existing_databases
 from exporter.collectors.xid_clock import XidClock
-from exporter.db.session import Session
 
 AGE_XIDS = Metric("horizon_age_xids", "Transactions since the horizon of user tables.", ("datname",))
 AGE_SECONDS = Metric(
@@ -83,11 +84,11 @@ class Horizons:
                 yield HOLDER.of(1, horizon.datname, who.kind, who.name, who.datname or "", who.usename or "")
 
 
-async def read_horizons(
-    session: Session, version: int, backends: Sequence[Backend], databases: Sequence[str], clock: XidClock
-) -> Horizons:
+async def _read(context: Context) -> Horizons:
+    version, backends = context.one(ServerFacts).version, context.one(Backends).all
+    clock = context.remembered(XidClock)
     query = _SESSIONLESS.format(inactive_since="inactive_since" if version >= 170000 else "NULL::timestamptz")
-    rows = await session.read(query, lambda next_xid, *holder: (next_xid, Holder(*holder)))
+    rows = await context.session.read(query, lambda next_xid, *holder: (next_xid, Holder(*holder)))
     next_xid, now = rows[0][0], time.monotonic()
     clock.observe(next_xid, now)
     holders = [holder for _, holder in rows if holder.kind] + list(_session_holders(backends))
@@ -104,7 +105,7 @@ async def read_horizons(
         oldest = min(candidates, key=lambda h: (h.xid, not h.owns_xid, -(h.seconds or 0)), default=None)
         return _aged(datname, oldest, next_xid, clock, now) if oldest else Horizon(datname)
 
-    return Horizons([horizon(datname) for datname in databases])
+    return Horizons([horizon(datname) for datname in existing_databases(context)])
 
 
 def _takes_snapshots(backend: Backend) -> bool:
@@ -141,3 +142,14 @@ def _aged(datname: str, holder: Holder, next_xid: int, clock: XidClock, now: flo
             own_seconds = holder.backend.transaction_seconds or 0
         seconds = max(seconds, own_seconds)
     return Horizon(datname, max(0, next_xid - holder.xid), seconds, predates_us, holder)
+
+
+COLLECTOR = Collector(
+    "horizon",
+    Scope.SERVER,
+    _read,
+    gives=Horizons,
+    metrics=(AGE_XIDS, AGE_SECONDS, IS_LOWER_BOUND, HOLDER),
+    needs=(ServerFacts, Backends),
+    primary_only=True,
+)

@@ -1,7 +1,9 @@
 """Metric definitions and samples."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple, Protocol
 
 NO_NAME = "(none)"
@@ -17,22 +19,52 @@ TABLE = TableId._fields
 QUEUE = (*TABLE, "queue")
 
 
+class MetricType(StrEnum):
+    GAUGE = "gauge"
+    COUNTER = "counter"
+    HISTOGRAM = "histogram"
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A histogram's value. `counts` has one entry for each bound, and a last one for all above them."""
+
+    bounds: tuple[float, ...]
+    counts: tuple[int, ...]
+    sum: float = 0
+
+    @classmethod
+    def empty(cls, bounds: Iterable[float]) -> "Distribution":
+        ascending = tuple(sorted(bounds))
+        return cls(ascending, (0,) * (len(ascending) + 1))
+
+    def plus(self, value: float, times: int = 1) -> "Distribution":
+        counts = list(self.counts)
+        counts[bisect_left(self.bounds, value)] += times
+        return Distribution(self.bounds, tuple(counts), self.sum + value * times)
+
+
 @dataclass(frozen=True, eq=False)
 class Metric:
     suffix: str
     help: str
     labels: tuple[str, ...] = ()
+    type: MetricType = MetricType.GAUGE
+
+    def __post_init__(self) -> None:
+        if self.suffix.endswith("_total") != (self.type is MetricType.COUNTER):
+            raise ValueError(f"{self.name}: counters, and only they, end in _total")
 
     @property
     def name(self) -> str:
         return f"pgqueue_{self.suffix}"
 
-    @property
-    def type(self) -> str:
-        return "counter" if self.suffix.endswith("_total") else "gauge"
-
-    def of(self, value: float | None, *labels: str) -> "Sample":
-        """Labels in the order of the definition; trailing ones may be left off."""
+    def of(self, value: float | Distribution | None, *labels: str) -> "Sample":
+        """Labels in the order of the definition. An empty one is not exported."""
+        if len(labels) != len(self.labels):
+            raise ValueError(f"{self.name} takes {len(self.labels)} labels, not {len(labels)}")
+        if value is not None and isinstance(value, Distribution) != (self.type is MetricType.HISTOGRAM):
+            raise ValueError(f"{self.name} is a {self.type}, and cannot take a {type(value).__name__}")
         return Sample(self, labels, value)
 
 
@@ -41,7 +73,7 @@ class Sample(NamedTuple):
 
     metric: Metric
     labels: tuple[str, ...]
-    value: float | None
+    value: float | Distribution | None
 
 
 class Report(Protocol):

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from exporter.collectors.backends import Backend
+from exporter.collectors.backends import Backend, Backends
+from exporter.collectors.collector import Collector, Context, Scope
 from exporter.collectors.metric import NO_NAME, Metric, Sample
 from exporter.collectors.server import ServerFacts
 from exporter.collectors.table_locks import seconds_waited
@@ -57,7 +58,9 @@ class NotifyLock:
             yield HOLDER.of(1, who.name, who.datname or "", who.usename or "", self.holder_wait_event)
 
 
-class NotifyLockCollector:
+class NotifyLockTracker:
+    """Knows since when the present holder has been seen."""
+
     def __init__(self) -> None:
         self._holder: tuple[int, str] | None = None
         self._first_seen = 0.0
@@ -84,3 +87,19 @@ class NotifyLockCollector:
 
 def _may_be_involved(backend: Backend) -> bool:
     return backend.wait_event in ("object", "SyncRep")
+
+
+async def _read(context: Context) -> NotifyLock:
+    tracker = context.remembered(NotifyLockTracker)
+    return await tracker.read(context.session, context.one(ServerFacts), context.one(Backends).all)
+
+
+COLLECTOR = Collector(
+    "notify_lock",
+    Scope.SERVER,
+    _read,
+    gives=NotifyLock,
+    metrics=(WAITERS, LONGEST_WAIT, HOLDER),
+    needs=(ServerFacts, Backends),
+    primary_only=True,
+)

@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from exporter.collectors.backends import Backend
+from exporter.collectors.backends import Backend, Backends
+from exporter.collectors.collector import Collector, Scope
 from exporter.collectors.metric import Metric, Sample
 from exporter.db.session import Session
 
@@ -40,7 +41,9 @@ class NotifyQueue:
             yield SUSPECT.of(1, who.name, who.datname or "", who.usename or "", who.state or "")
 
 
-class NotifyQueueCollector:
+class _UsageTracker:
+    """Knows since when the queue has not drained."""
+
     def __init__(self) -> None:
         self._usage = 0.0
         self._undrained_since: float | None = None
@@ -72,3 +75,14 @@ def _suspects(backends: Sequence[Backend], undrained_seconds: float) -> list[Bac
     deaf = [b for b in backends if b.is_client and _seconds_not_listening(b) >= least]
     deaf.sort(key=lambda b: (b.wait_event != "ClientWrite", b.state == "active", -_seconds_not_listening(b)))
     return deaf[:MAX_SUSPECTS]
+
+
+COLLECTOR = Collector(
+    "notify_queue",
+    Scope.SERVER,
+    lambda context: context.remembered(_UsageTracker).read(context.session, context.one(Backends).all),
+    gives=NotifyQueue,
+    metrics=(USAGE, BYTES, SUSPECT),
+    needs=(Backends,),
+    primary_only=True,
+)

@@ -6,8 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from exporter.collectors.catalog_state import CatalogState
+from exporter.collectors.collector import Collector, Context, Pace, Scope
 from exporter.collectors.metric import TABLE, Metric, Sample, TableId
+from exporter.collectors.server import ServerFacts
 from exporter.collectors.sql_text import names_in, sends_notify, without_comments
+from exporter.collectors.watched_tables import SEARCH_BUDGET, WatchedTables, table_id
 from exporter.db.quoting import name_array, oid_array, qualified
 from exporter.db.session import Session
 
@@ -70,9 +74,9 @@ class NotifyTriggers:
             yield TRIGGERS.of(count, *table)
 
 
-async def read_notify_triggers(
-    session: Session, version: int, datname: str, watched: Sequence[TableId]
-) -> NotifyTriggers:
+async def _read(context: Context) -> NotifyTriggers:
+    session, datname, version = context.session, context.datname, context.one(ServerFacts).version
+    watched = [table_id(datname, table) for found in context.every(WatchedTables) for table in found.tables]
     chains = _chains_to_notify(await _reachable_functions(session, version))
     triggers = []
     if chains:
@@ -112,3 +116,16 @@ def _chains_to_notify(functions: Mapping[int, _Function]) -> dict[int, tuple[str
                 chains[caller.oid] = (qualified(caller.schema, caller.name), *chains[callee.oid])
                 reached.append(caller)
     return chains
+
+
+COLLECTOR = Collector(
+    "notify_triggers",
+    Scope.DATABASE,
+    _read,
+    gives=NotifyTriggers,
+    metrics=(TRIGGERS,),
+    needs=(ServerFacts, CatalogState),
+    uses=(WatchedTables,),
+    primary_only=True,
+    pace=Pace(SEARCH_BUDGET, on_change_of=lambda c: (c.one(CatalogState), c.maybe(WatchedTables))),
+)

@@ -1,9 +1,10 @@
 """What the server is, what our role may see, and which databases to watch."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from exporter.collectors.collector import Collector, Context, Scope
 from exporter.collectors.metric import Metric, Sample
 from exporter.config.model import QueueEntry, Server
 from exporter.db.errors import ReadingError, Reason
@@ -76,8 +77,31 @@ def watched_databases(server: Server, facts: ServerFacts) -> list[str]:
 
 
 def entries_for(server: Server, facts: ServerFacts, database: str) -> list[QueueEntry]:
-    """An entry that names no database means the DSN's if that is watched, else every listed one."""
-    listed = server.databases or [facts.database]
-    is_default = database == facts.database if facts.database in listed else database in listed
-    general = [entry for entry in server.queues if entry.database is None and is_default]
+    """An entry that names no database means the DSN's if that is watched, else every listed one.
+
+    With `databases: all`, that is every one that has the table.
+    """
+    general = [entry for entry in server.queues if entry.database is None]
+    if server.all_databases and facts.database in server.exclude_databases:
+        general = [replace(entry, may_be_absent=True) for entry in general]
+        is_default = database not in server.exclude_databases
+    else:
+        listed = server.databases or [facts.database]
+        is_default = database == facts.database if facts.database in listed else database in listed
+    general = general if is_default else []
     return general + [entry for entry in server.queues if entry.database == database]
+
+
+def existing_databases(context: Context) -> list[str]:
+    facts = context.one(ServerFacts)
+    return [name for name in watched_databases(context.server, facts) if name in facts.database_oids]
+
+
+COLLECTOR = Collector(
+    "server",
+    Scope.SERVER,
+    lambda context: read_server(context.session),
+    gives=ServerFacts,
+    metrics=(IN_RECOVERY, WORKERS_MAX),
+    is_essential=True,
+)

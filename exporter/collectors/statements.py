@@ -5,15 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from exporter.collectors.metric import TABLE, Metric, Sample, TableId
+from exporter.collectors.catalog_state import CatalogState
+from exporter.collectors.collector import Collector, Context, Pace, Scope
+from exporter.collectors.metric import TABLE, Metric, MetricType, Sample, TableId
 from exporter.collectors.pacing import Pacer
+from exporter.collectors.server import ServerFacts, existing_databases
 from exporter.collectors.sql_text import names_in, sends_notify, without_comments
+from exporter.collectors.table_stats import DatabaseStats
+from exporter.collectors.watched_tables import WatchedTables, table_id
 from exporter.db.errors import ReadingError
 from exporter.db.quoting import identifier, literal, oid_array
 from exporter.db.session import Session
 
-CALLS = Metric("claim_calls_total", "Claim statements that the workers ran.", TABLE)
-SECONDS = Metric("claim_seconds_total", "Time spent running them.", TABLE)
+CALLS = Metric("claim_calls_total", "Claim statements that the workers ran.", TABLE, MetricType.COUNTER)
+SECONDS = Metric("claim_seconds_total", "Time spent running them.", TABLE, MetricType.COUNTER)
 
 _TEXT_BUDGET = 0.003
 _NOT_PRELOADED = "55000"
@@ -88,7 +93,7 @@ class StatementsCollector:
         self._claimed: Sequence[Claimed] = ()
         self._examined: set[int] = set()
         self._fingerprint: object = None
-        self._text_reads = Pacer()
+        self.text_reads = Pacer()
         self._text_error: ReadingError | None = None
         self._tables: dict[_Key, TableId] = {}
         self._notifying: dict[_Key, str] = {}
@@ -96,7 +101,12 @@ class StatementsCollector:
         self._totals: dict[TableId, Usage] = {}
 
     async def read(
-        self, session: Session, schema: str, databases: Mapping[int, str], claimed: Sequence[Claimed]
+        self,
+        session: Session,
+        schema: str,
+        databases: Mapping[int, str],
+        claimed: Sequence[Claimed],
+        may_read_texts: bool,
     ) -> Statements | None:
         """None where the extension is created but its library is not loaded."""
         scope = {"schema": identifier(schema), "databases": oid_array(databases)}
@@ -109,7 +119,7 @@ class StatementsCollector:
         if claimed != self._claimed:
             self._claimed, self._examined, self._tables, self._fingerprint = claimed, set(), {}, None
             await self._examine_new_statements(session, scope)
-        elif self._text_reads.is_due(_TEXT_BUDGET) and fingerprint != self._fingerprint:
+        elif may_read_texts and fingerprint != self._fingerprint:
             await self._examine_new_statements(session, scope)
         elif self._text_error:
             raise self._text_error.with_fix()
@@ -133,7 +143,7 @@ class StatementsCollector:
             self._examined.clear()
         query = _TEXTS.format(ids=",".join(map(str, self._examined)), words=literal(pattern), **scope)
         try:
-            with self._text_reads.measuring(session):
+            with self.text_reads.measuring(session):
                 texts = await session.read(query, lambda *values: values)
         except ReadingError as error:
             if error.is_outage:
@@ -171,3 +181,47 @@ class StatementsCollector:
         self._notifying = {key: text for key, text in self._notifying.items() if key in present}
         self._last, self._totals = counters, totals
         return Statements(totals, sorted(notifying, key=lambda statement: -statement.calls)[:20])
+
+
+def _host(context: Context) -> CatalogState | None:
+    """The extension shows all databases from any one in which it is created."""
+    return next((state for state in context.every(CatalogState) if state.statements_schema), None)
+
+
+def _claimed(context: Context) -> Iterator[Claimed]:
+    oids = context.one(ServerFacts).database_oids
+    stats = {table: its for found in context.every(DatabaseStats) for table, its in found.by_table.items()}
+    for watched in context.every(WatchedTables):
+        for layout in (queue.layout for queue in watched.found.queues if watched.datname in oids):
+            if layout.claim:
+                counted = (stats.get(table_id(watched.datname, tally.table)) for tally in layout.tallies)
+                tables = {(r.schema, r.name) for its in counted if its for r in its.family}
+                names = frozenset({(layout.table.schema, name) for name in layout.claim.names} or tables)
+                table = table_id(watched.datname, layout.table)
+                yield Claimed(table, oids[watched.datname], layout.claim.pattern, names)
+
+
+async def _read(context: Context) -> Statements | None:
+    facts, tracker, host = context.one(ServerFacts), context.remembered(StatementsCollector), _host(context)
+    facts.require_all_sessions()
+    if not host or not host.statements_schema:
+        return None
+    names = {facts.database_oids[name]: name for name in existing_databases(context)}
+    may_read_texts = tracker.text_reads in context.due
+    return await tracker.read(
+        context.session, host.statements_schema, names, list(_claimed(context)), may_read_texts
+    )
+
+
+COLLECTOR = Collector(
+    "statements",
+    Scope.SERVER,
+    _read,
+    gives=Statements,
+    metrics=(CALLS, SECONDS),
+    needs=(ServerFacts, CatalogState),
+    uses=(WatchedTables, DatabaseStats),
+    primary_only=True,
+    pace=Pace(_TEXT_BUDGET, parts=lambda context: [context.remembered(StatementsCollector).text_reads]),
+    connects_to=lambda context: host.datname if (host := _host(context)) else None,
+)

@@ -1,13 +1,20 @@
 """Sizes and estimated bloat. Unlike the statistics, these wait for a locked table."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from exporter.collectors.collector import Collector, Context, Scope
 from exporter.collectors.metric import TABLE, Metric, Sample
-from exporter.collectors.table_stats import Relation, TableStats
-from exporter.db.quoting import literal, oid_array
+from exporter.collectors.queue_access import is_readable
+from exporter.collectors.relation_sizes import RelationSizes, read_sizes
+from exporter.collectors.server import ServerFacts
+from exporter.collectors.table_locks import TableLocks
+from exporter.collectors.table_stats import DatabaseStats, TableStats
+from exporter.db.errors import ReadingError, Reason
+from exporter.db.quoting import literal
 from exporter.db.session import Session
+from exporter.queues.finder import Queue
 
 SIZE = Metric("table_size_bytes", "Size on disk of the heap, the indexes and TOAST.", (*TABLE, "part"))
 BLOAT = Metric(
@@ -23,10 +30,6 @@ BLOAT_IS_LOWER_BOUND = Metric(
 
 _PAGE_HEADER = 24
 _ROW_OVERHEAD = 28
-
-_SIZES = """
-SELECT oid, pg_relation_size(oid), pg_indexes_size(oid), pg_total_relation_size(nullif(reltoastrelid, 0))
-FROM pg_class WHERE oid = ANY({oids})"""
 
 # pg_stats hides the columns that we may not read.
 _WIDTH = """
@@ -86,33 +89,49 @@ class TableSize:
             yield BLOAT_IS_LOWER_BOUND.of(self.width.has_hidden_variable, *table)
 
 
-LeafSizes = Mapping[int, Sequence[int | None]]
+class _WidthCache:
+    """A row's width changes only when its table is analyzed."""
 
-
-async def read_leaf_sizes(session: Session, tables: Iterable[TableStats], wait_for_locks: bool) -> LeafSizes:
-    query = _SIZES.format(oids=oid_array(leaf.oid for stats in tables for leaf in stats.leaves))
-    return dict(await session.read(query, lambda oid, *parts: (oid, parts), wait_for_locks))
-
-
-class TableSizeCollector:
     def __init__(self) -> None:
         self._width = RowWidth()
-        self._width_as_of: object = None
+        self._as_of: object = None
 
-    async def read(self, session: Session, stats: TableStats, block_size: int, known: LeafSizes) -> TableSize:
-        """`known` may already hold its leaves' sizes, from one query for the whole database."""
-        leaves = stats.leaves
-        if any(leaf.oid not in known for leaf in leaves):
-            known = await read_leaf_sizes(session, [stats], wait_for_locks=True)
-        sizes = [known[leaf.oid] for leaf in leaves if leaf.oid in known]
-        heap, indexes, toast = (sum(size[part] or 0 for size in sizes) for part in range(3))
-        if largest := max(leaves, key=lambda leaf: leaf.reltuples, default=None):
-            await self._refresh_width(session, largest)
-        return TableSize(stats, block_size, self._width, heap, indexes, toast)
-
-    async def _refresh_width(self, session: Session, leaf: Relation) -> None:
-        """It changes only when the table is analyzed."""
-        if self._width_as_of != (leaf.oid, leaf.analyzes):
+    async def read(self, session: Session, stats: TableStats) -> RowWidth:
+        leaf = max(stats.leaves, key=lambda leaf: leaf.reltuples, default=None)
+        if leaf and self._as_of != (leaf.oid, leaf.analyzes):
             query = _WIDTH.format(oid=leaf.oid, schema=literal(leaf.schema), name=literal(leaf.name))
             [self._width] = await session.read(query, RowWidth)
-            self._width_as_of = (leaf.oid, leaf.analyzes)
+            self._as_of = (leaf.oid, leaf.analyzes)
+        return self._width
+
+
+def _stats(context: Context) -> TableStats | None:
+    return context.one(DatabaseStats).by_table.get(context.table)
+
+
+async def _read(context: Context) -> TableSize | None:
+    if not (stats := _stats(context)):
+        return None
+    if (locks := context.maybe(TableLocks)) and context.table in locks.shut:
+        # Asking would only fill the server's log with timeouts.
+        raise ReadingError(Reason.LOCK_TIMEOUT, "the table is locked against reads")
+    known = context.one(RelationSizes).by_oid
+    if any(leaf.oid not in known for leaf in stats.leaves):
+        known = await read_sizes(context.session, [stats], wait_for_locks=True)
+    sizes = [known[leaf.oid] for leaf in stats.leaves if leaf.oid in known]
+    heap, indexes, toast = (sum(size[part] or 0 for size in sizes) for part in range(3))
+    width = await context.remembered(_WidthCache).read(context.session, stats)
+    return TableSize(stats, context.one(ServerFacts).block_size, width, heap, indexes, toast)
+
+
+COLLECTOR = Collector(
+    "table_size",
+    Scope.TABLE,
+    _read,
+    gives=TableSize,
+    metrics=(SIZE, BLOAT, BLOAT_IS_LOWER_BOUND),
+    needs=(ServerFacts, Queue, DatabaseStats, RelationSizes),
+    uses=(TableLocks,),
+    applies=is_readable,
+    covers_side_tables=True,
+)

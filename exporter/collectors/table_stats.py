@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from exporter.collectors.discovery import table_id
-from exporter.collectors.metric import TABLE, Metric, Sample, TableId
+from exporter.collectors.collector import Collector, Context, Result, Scope
+from exporter.collectors.metric import TABLE, Metric, MetricType, Sample, TableId
 from exporter.collectors.server import Autovacuum, ServerFacts
+from exporter.collectors.watched_tables import WatchedTables, table_id
 from exporter.db.quoting import oid_array
-from exporter.db.session import Session
-from exporter.queues.catalog import Table
 
 LIVE = Metric(
     "table_live_tuples", "Live tuples, as the statistics estimate them; not the queue's depth.", TABLE
@@ -25,8 +25,12 @@ SURVIVORS = Metric(
     TABLE,
 )
 TOAST_DEAD = Metric("table_toast_dead_tuples", "Dead tuples in the table's TOAST storage.", TABLE)
-TUPLES = Metric("table_tuples_total", "Tuples inserted, updated and deleted.", (*TABLE, "operation"))
-VACUUMS = Metric("table_vacuums_total", "Finished vacuums, auto and manual.", (*TABLE, "mode"))
+TUPLES = Metric(
+    "table_tuples_total", "Tuples inserted, updated and deleted.", (*TABLE, "operation"), MetricType.COUNTER
+)
+VACUUMS = Metric(
+    "table_vacuums_total", "Finished vacuums, auto and manual.", (*TABLE, "mode"), MetricType.COUNTER
+)
 LAST_VACUUM = Metric(
     "table_last_vacuum_timestamp_seconds", "When the last vacuum ended. Absent if none has.", (*TABLE, "mode")
 )
@@ -175,19 +179,23 @@ class DatabaseStats:
     by_oid: Mapping[int, TableStats]
     in_recovery: bool
 
+    @cached_property
+    def by_table(self) -> Mapping[TableId, TableStats]:
+        return {stats.table: stats for stats in self.by_oid.values()}
+
     def samples(self) -> Iterator[Sample]:
         # A standby's statistics all read zero.
         for stats in () if self.in_recovery else self.by_oid.values():
             yield from stats.samples()
 
 
-class TableStatsCollector:
-    def __init__(self, datname: str) -> None:
-        self._datname = datname
+class _StatsTracker:
+    def __init__(self) -> None:
         self._previous: dict[TableId, TableStats] = {}
 
-    async def read(self, session: Session, facts: ServerFacts, tables: Sequence[Table]) -> DatabaseStats:
+    async def read(self, context: Context) -> Result:
         """Leaves out a table that has been dropped or renamed."""
+        session, facts, tables = context.session, context.one(ServerFacts), context.one(WatchedTables).tables
         families: dict[int, list[Relation]] = {table.oid: [] for table in tables}
         if tables:
             for relation in await session.read(_RELATIONS.format(oids=oid_array(families)), Relation):
@@ -198,11 +206,11 @@ class TableStatsCollector:
                 (r.oid, r.schema, r.name) == (table.oid, table.schema, table.name)
                 for r in families[table.oid]
             ):
-                name = table_id(self._datname, table)
+                name = table_id(context.datname, table)
                 before = self._previous.get(name, TableStats(name, (), facts.autovacuum))
                 by_oid[table.oid] = advance(before, families[table.oid], facts.autovacuum)
         self._previous = {stats.table: stats for stats in by_oid.values()}
-        return DatabaseStats(by_oid, facts.in_recovery)
+        return Result(DatabaseStats(by_oid, facts.in_recovery), tables_have_changed=len(by_oid) < len(tables))
 
 
 def advance(before: TableStats, family: Sequence[Relation], autovacuum: Autovacuum) -> TableStats:
@@ -219,3 +227,24 @@ def advance(before: TableStats, family: Sequence[Relation], autovacuum: Autovacu
         elif leaf.oid in before.survivors_by_leaf:
             survivors[leaf.oid] = min(before.survivors_by_leaf[leaf.oid], leaf.dead)
     return TableStats(before.table, family, autovacuum, totals, survivors)
+
+
+COLLECTOR = Collector(
+    "table_stats",
+    Scope.DATABASE,
+    lambda context: context.remembered(_StatsTracker).read(context),
+    gives=DatabaseStats,
+    metrics=(
+        LIVE,
+        DEAD,
+        DEAD_RATIO,
+        SURVIVORS,
+        TOAST_DEAD,
+        TUPLES,
+        VACUUMS,
+        LAST_VACUUM,
+        AUTOVACUUM,
+        THRESHOLD,
+    ),
+    needs=(ServerFacts, WatchedTables),
+)

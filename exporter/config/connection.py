@@ -88,6 +88,14 @@ class Connection:
                     raise ConfigError(f"{secret.origin}: not UTF-8 text; save it as UTF-8")
         return parameters
 
+    def address(self) -> tuple[str | None, ...] | None:
+        """What tells one server from another. None while the DSN cannot be read."""
+        try:
+            parameters = self.parameters()
+        except ConfigError:
+            return None
+        return tuple(parameters.get(key) for key in ("host", "hostaddr", "port", "service"))
+
 
 def _variable(environment: Mapping[str, str], name: str) -> Secret | None:
     if file := environment.get(f"{name}_FILE"):

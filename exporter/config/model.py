@@ -34,6 +34,8 @@ class QueueEntry:
     expected_peak: PerQueue = PerQueue()
     max_wait: PerQueue = PerQueue()
     expires_after: PerQueue = PerQueue()
+    may_be_absent: bool = False
+    """Not a key: set on an entry that is looked for in every database."""
 
     @property
     def has_sql(self) -> bool:

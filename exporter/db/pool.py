@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 
 from exporter.config.model import Server
+from exporter.db.errors import ReadingError
 from exporter.db.session import Session
 
 
@@ -17,6 +18,7 @@ class Pool:
         self._capacity = server.tuning.max_connections - 1
         self._slots = asyncio.Semaphore(self._capacity)
         self._database_slots: dict[str, asyncio.Semaphore] = {}
+        # A session that is shared stands here once for each user.
         self._busy: list[Session] = []
         # Closed sessions stay too: they remember their back-off.
         self._idle: list[Session] = []
@@ -29,13 +31,38 @@ class Pool:
             try:
                 if not session.is_open:
                     await self._make_room()
+                    if held := await self._held_instead(session):
+                        self._busy.remove(session)
+                        self._idle.append(session)
+                        session = held
                 yield session
             finally:
-                # An idle connection blocks DROP DATABASE, which nobody expects of a database they never listed.
-                if self._server.all_databases:
-                    await session.close()
-                self._busy.remove(session)
-                self._idle.append(session)
+                await self._give_back(session)
+
+    async def _held_instead(self, closed: Session) -> Session | None:
+        """Where the server refuses one more connection, a reading shares the one that we have."""
+        if not self._open_to(closed.database):
+            return None
+        try:
+            await closed.read("SELECT 1", int)
+        except ReadingError:
+            if held := self._open_to(closed.database):
+                if held in self._idle:
+                    self._idle.remove(held)
+                self._busy.append(held)
+                return held
+        return None
+
+    def _open_to(self, database: str | None) -> Session | None:
+        return next((s for s in (*self._idle, *self._busy) if s.database == database and s.is_open), None)
+
+    async def _give_back(self, session: Session) -> None:
+        # An idle connection blocks DROP DATABASE, which nobody expects of a database they never listed.
+        if self._server.all_databases and self._busy.count(session) == 1:
+            await session.close()
+        self._busy.remove(session)
+        if session not in self._busy:
+            self._idle.append(session)
 
     def _take(self, database: str) -> Session:
         own = [session for session in self._idle if session.database == database]

@@ -12,6 +12,8 @@ from exporter.db.link import Link, Rows
 
 Row = TypeVar("Row")
 
+STOPPING = "the exporter is stopping"
+
 _FIRST_BACKOFF = 0.25
 _SERVER_SECONDS = "SELECT date_part('epoch', clock_timestamp() - statement_timestamp())"
 
@@ -41,7 +43,7 @@ class Session:
     async def read(self, query: str, row: Callable[..., Row], wait_for_locks: bool = True) -> list[Row]:
         """For catalogs and statistics."""
         settings = self._settings if wait_for_locks else self._settings | {"lock_timeout": "1"}
-        return [row(*values) for values in await self._transact(query, settings)]
+        return [row(*values) for values in await self.transact(query, settings, self)]
 
     async def read_table(self, query: str, row: Callable[..., Row], prefer_index: bool = False) -> list[Row]:
         """For users' tables and SQL: whatever it sets or notifies is undone."""
@@ -54,9 +56,10 @@ class Session:
             settings["enable_seqscan"] = "off"
         # A plain ROLLBACK would raise the database's rollback rate, which others alert on.
         undone = f"SAVEPOINT reading; {query}; ROLLBACK TO reading"
-        return [row(*values) for values in await self._transact(undone, settings)]
+        return [row(*values) for values in await self.transact(undone, settings, self)]
 
-    async def _transact(self, statements: str, settings: Mapping[str, str]) -> Rows:
+    async def transact(self, statements: str, settings: Mapping[str, str], payer: "Session") -> Rows:
+        """The server's time is added to the cost of `payer`."""
         # One message: the server never waits for us inside the transaction, and a pooler sees it whole.
         local = ", ".join(
             f"pg_catalog.set_config('{name}', '{value}', true)" for name, value in settings.items()
@@ -66,15 +69,15 @@ class Session:
         async with self._one_at_a_time:
             was_open = self._link is not None
             try:
-                return await self._run(script)
+                return await self._run(script, payer)
             except ReadingError as error:
                 # An idle connection may have been closed under us, which is no outage.
                 if not (was_open and error.reason is Reason.CONNECTION):
                     raise
                 self._retry_at = 0
-            return await self._run(script)
+            return await self._run(script, payer)
 
-    async def _run(self, script: str) -> Rows:
+    async def _run(self, script: str, payer: "Session") -> Rows:
         if self._outage and (self._aborted or time.monotonic() < self._retry_at):
             raise self._outage.with_fix()
         deadline = self._server.tuning.client_deadline
@@ -85,14 +88,16 @@ class Session:
                 started = time.monotonic()
             _, rows, [[server_seconds]] = await self._link.run(script, deadline)
         except ReadingError as error:
+            if self._aborted:
+                raise ReadingError(Reason.CONNECTION, STOPPING) from None
             if error.is_outage:
                 await self._back_off(error)
             elif error.reason is not Reason.LOCK_TIMEOUT:
-                self.cost += time.monotonic() - started
+                payer.cost += time.monotonic() - started
             raise
         self._backoff = 0
         # The server's figure leaves out the network; ours bounds it when a clock jumps.
-        self.cost += max(0, min(server_seconds, time.monotonic() - started))
+        payer.cost += max(0, min(server_seconds, time.monotonic() - started))
         return rows
 
     def _parameters(self) -> dict[str, str]:
@@ -115,7 +120,7 @@ class Session:
     def abort(self) -> None:
         """Fails the reading under way and all later ones."""
         self._aborted = True
-        self._outage = ReadingError(Reason.CONNECTION, "the exporter is stopping")
+        self._outage = ReadingError(Reason.CONNECTION, STOPPING)
         if self._link:
             self._link.abort()
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import get_args
 
-from exporter.collectors.discovery import Discovery
 from exporter.collectors.notify_triggers import NotifyTriggers
 from exporter.collectors.server import ServerFacts
 from exporter.collectors.statements import Statements
+from exporter.collectors.watched_tables import WatchedTables
 from exporter.diagnose import backlog, horizon, notify, tables, vacuum
 from exporter.diagnose.findings import (
     BlindSpot,
@@ -53,7 +53,7 @@ def diagnose(watch: Watch) -> Diagnosis:
 
 
 def _queue_count(snapshot: Snapshot) -> int:
-    return sum(len(discovery.found.queues) for discovery in snapshot.reports(Discovery))
+    return sum(len(discovery.found.queues) for discovery in snapshot.reports(WatchedTables))
 
 
 def _findings(watch: Watch) -> list[Finding]:
@@ -73,7 +73,7 @@ def _findings(watch: Watch) -> list[Finding]:
         *tables.check_bloat(watch),
         *horizon.check_long_transactions(watch),
     ]
-    if watch.last.reports(Discovery) and not _queue_count(watch.last):
+    if watch.last.reports(WatchedTables) and not _queue_count(watch.last):
         hint = Remedy("If you expected one, run pg-queue-exporter discover.")
         findings.append(Finding("PgQueueNoQueuesFound", "info", "No queue was found.", remedies=[hint]))
     return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))

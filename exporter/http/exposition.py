@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from prometheus_client.exposition import choose_encoder, gzip_accepted
@@ -9,7 +10,7 @@ from prometheus_client.metrics_core import Metric as Family
 from prometheus_client.samples import Sample as Line
 
 from exporter import __version__
-from exporter.collectors.metric import Metric, Sample
+from exporter.collectors.metric import Distribution, Metric, Sample
 from exporter.poller.snapshot import Snapshot
 from exporter.text import valid_unicode
 
@@ -35,7 +36,7 @@ class Format(NamedTuple):
 class _Families:
     def __init__(self, samples: Iterable[Sample]) -> None:
         # Keyed by labels: one repeated series would make Prometheus drop the whole scrape.
-        self._series: dict[Metric, dict[tuple[str, ...], float]] = {}
+        self._series: dict[Metric, dict[tuple[str, ...], float | Distribution]] = {}
         for metric, labels, value in samples:
             if value is not None:
                 self._series.setdefault(metric, {})[tuple(map(valid_unicode, labels))] = value
@@ -44,13 +45,20 @@ class _Families:
         for metric, series in self._series.items():
             name = metric.name
             family = Family(name.removesuffix("_total"), metric.help, metric.type)
-            family.samples = [
-                Line(
-                    name, {key: text for key, text in zip(metric.labels, labels, strict=False) if text}, value
-                )
-                for labels, value in series.items()
-            ]
+            for texts, value in series.items():
+                labels = {key: text for key, text in zip(metric.labels, texts, strict=True) if text}
+                if isinstance(value, Distribution):
+                    family.samples += _histogram_lines(name, labels, value)
+                else:
+                    family.samples.append(Line(name, labels, value))
             yield family
+
+
+def _histogram_lines(name: str, labels: dict[str, str], value: Distribution) -> Iterator[Line]:
+    for bound, count in zip((*map(float, value.bounds), "+Inf"), accumulate(value.counts), strict=True):
+        yield Line(f"{name}_bucket", labels | {"le": str(bound)}, count)
+    yield Line(f"{name}_count", labels, sum(value.counts))
+    yield Line(f"{name}_sum", labels, value.sum)
 
 
 def render(snapshot: Snapshot | None, reload_succeeded: bool, form: Format) -> bytes:

@@ -1,194 +1,132 @@
-"""Polls one database: finds its queues, reads their statistics, then each table in turn."""
+"""Polls one database: its own collectors, then each table's in turn."""
 
 import asyncio
-import time
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
-from exporter.collectors.catalog_state import CatalogState, read_catalog_state
-from exporter.collectors.discovery import Discovery, table_id
+from exporter.collectors.collector import Given, Place
 from exporter.collectors.metric import TableId
-from exporter.collectors.notify_triggers import read_notify_triggers
-from exporter.collectors.pacing import Pacer
-from exporter.collectors.server import ServerFacts, entries_for
-from exporter.collectors.statements import Claimed
-from exporter.collectors.table_locks import ServerLocks
-from exporter.collectors.table_size import LeafSizes, read_leaf_sizes
-from exporter.collectors.table_stats import TableStats, TableStatsCollector
+from exporter.collectors.watched_tables import WatchedTables, table_id
 from exporter.config.model import Server
 from exporter.db.errors import ReadingError, Reason
 from exporter.db.pool import Pool
 from exporter.db.session import Session
-from exporter.poller.board import Board, Reading
-from exporter.poller.snapshot import DATABASE
-from exporter.poller.table import TablePoller
-from exporter.queues.finder import Found, find_queues
+from exporter.poller.lane import SLOW_SECONDS, Lane
+from exporter.poller.memory import Memory
+from exporter.poller.runner import Runner
+from exporter.poller.stages import EACH_DATABASE, EACH_TABLE
+from exporter.queues.finder import Queue, Unreadable
 
-_SEARCH_BUDGET = 0.02
+
+@dataclass(eq=False)
+class _Table:
+    subject: Queue | Unreadable
+    runner: Runner
+    last_cost: float = 0
 
 
 class DatabasePoller:
-    """Slow and locked tables move to a second connection, where they hold up only each other."""
-
-    def __init__(self, name: str, server: Server, pool: Pool, slow_lanes: asyncio.Semaphore) -> None:
-        self.name = name
-        self.catalog: CatalogState | None = None
-        self.slow_polls: dict[TablePoller, asyncio.Task[None]] = {}
+    def __init__(
+        self, name: str, server: Server, memory: Memory, pool: Pool, room_aside: asyncio.Semaphore
+    ) -> None:
+        self.runner = Runner(server, {(name,): memory}, pool.session, EACH_DATABASE[0])
+        self.table_polls: dict[TableId, asyncio.Task[None]] = {}
+        """Those under way. A table that has stepped aside may take longer than its database's poll."""
+        self._name = name
         self._server = server
+        self._memory = memory
         self._pool = pool
-        self._slow_lanes = slow_lanes
-        self._own_slow_lane = asyncio.Lock()
-        self._board = Board((name,))
-        self._discovery = Discovery(name, Found((), ()))
-        self._searches = Pacer()
-        self._searched: tuple[CatalogState | None, bool] | None = None
-        self._next_search = 0.0
-        self._stats_collector = TableStatsCollector(name)
-        self._stats: Mapping[int, TableStats] = {}
-        self._tables: dict[TableId, TablePoller] = {}
-        self._unreadable: dict[TableId, Board] = {}
+        self._room_aside = room_aside
+        self._one_aside = asyncio.Lock()
+        self._watched: WatchedTables | None = None
+        self._tables: dict[TableId, _Table] = {}
+        self._is_up = False
 
-    def readings(self) -> Iterator[Reading]:
-        yield from self._board.readings.values()
-        if self.catalog:
-            for board in self._unreadable.values():
-                yield from board.readings.values()
-            for table in self._tables.values():
-                yield from table.readings()
+    def runners(self) -> Iterator[Runner]:
+        """Those whose readings are published."""
+        yield self.runner
+        if self._is_up:
+            yield from (table.runner for table in self._tables.values())
 
     def clear(self) -> None:
-        self.catalog = self._searched = None
-        self._board.clear()
-        for table in self._tables.values():
-            table.clear()
+        for runner in self.runners():
+            runner.clear()
+        self._is_up = False
 
-    def locked_oids(self) -> Iterator[int]:
-        for poller in self._tables.values():
-            for table in poller.queue.layout.watched_tables if poller.met_a_lock else ():
-                yield from self._stats[table.oid].lockable_oids if table.oid in self._stats else ()
-
-    def claimed(self, database_oid: int) -> Iterator[Claimed]:
-        for table in self._tables.values():
-            layout = table.queue.layout
-            if layout.claim:
-                counted = (self._stats.get(tally.table.oid) for tally in layout.tallies)
-                tables = {(r.schema, r.name) for stats in counted if stats for r in stats.family}
-                names = {(layout.table.schema, name) for name in layout.claim.names} or tables
-                yield Claimed(table.table, database_oid, layout.claim.pattern, frozenset(names))
-
-    async def poll(self, facts: ServerFacts, locks: ServerLocks | None) -> None:
-        try:
-            async with self._pool.session(self.name) as session:
-                await self._poll(session, facts, locks)
-        except ReadingError as error:
-            self.clear()
-            self._board.post(DATABASE, error=error)
-
-    async def _poll(self, session: Session, facts: ServerFacts, locks: ServerLocks | None) -> None:
-        self.catalog = await read_catalog_state(session)
-        self._board.post(DATABASE, self.catalog)
-        if self._should_search(facts):
-            await self._search(session, facts)
-        if not await self._read_stats(session, facts):
-            await self._search(session, facts)
-            await self._read_stats(session, facts)
-        for confirmed in ("discovery", "notify_triggers"):
-            self._board.amend(confirmed)
-        for found in self._discovery.found.unreadable:
-            table = TableId(self.name, found.schema, found.name)
-            self._unreadable.setdefault(table, Board(table)).post("queue", error=found.error)
-        self._board.clear("table_locks")
-        if locks and self._stats and self.name in facts.database_oids:
-            relations = {stats.table: stats.lockable_oids for stats in self._stats.values()}
-            self._board.post("table_locks", locks.on_tables(facts.database_oids[self.name], relations))
-        await self._poll_tables(session, facts)
-
-    async def _poll_tables(self, session: Session, facts: ServerFacts) -> None:
-        sizes = await self._sizes_at_once(session, facts)
-        for poller in self._tables.values():
-            if not self._is_readable(poller, facts):
-                poller.clear()
-            elif poller in self.slow_polls:
-                continue
-            elif poller.is_slow or not await poller.poll(
-                session, facts, self._stats, sizes, may_be_slow=False
-            ):
-                self.slow_polls[poller] = asyncio.create_task(self._poll_slowly(poller, facts))
-
-    async def _sizes_at_once(self, session: Session, facts: ServerFacts) -> LeafSizes:
-        """Saves a round trip per table. At any trouble, each table reads its own and takes the blame alone."""
-        quick = (p for p in self._tables.values() if not p.is_slow and self._is_readable(p, facts))
-        oids = (table.oid for poller in quick for table in poller.queue.layout.watched_tables)
-        tables = [self._stats[oid] for oid in oids if oid in self._stats]
-        try:
-            return await read_leaf_sizes(session, tables, wait_for_locks=False) if len(tables) > 1 else {}
-        except ReadingError as error:
-            if error.is_outage:
-                raise
-            return {}
-
-    def _should_search(self, facts: ServerFacts) -> bool:
-        is_affordable = self._searches.is_due(_SEARCH_BUDGET)
-        if not self._searched or time.monotonic() >= self._next_search:
-            return True
+    async def poll(self, given: Given) -> None:
+        async with self._pool.session(self._name) as session:
+            try:
+                await self.runner.run(EACH_DATABASE, session, given)
+                if self.runner.tables_have_changed:
+                    self.runner.search_again(at_once=True)
+                    await self.runner.run(EACH_DATABASE, session, given)
+            except ReadingError:
+                self._lose_tables()
+                return
+            self._is_up = True
+            try:
+                await self._poll_tables(session, {**given, **self.runner.reports})
+            except ReadingError as outage:
+                self.runner.fail(EACH_DATABASE[0], outage)
+                self._lose_tables()
         # Adding or dropping a column shows only in readings that fail.
-        errors = (reading.error for reading in self.readings() if reading.error)
-        may_be_outdated = any(e.reason in (Reason.MISSING, Reason.UNKNOWN_LAYOUT) for e in errors)
-        return is_affordable and (may_be_outdated or self._searched != (self.catalog, facts.in_recovery))
+        errors = (reading.error for runner in self.runners() for reading in runner.readings if reading.error)
+        if any(error.reason in (Reason.MISSING, Reason.UNKNOWN_LAYOUT) for error in errors):
+            self.runner.search_again(at_once=False)
 
-    async def _search(self, session: Session, facts: ServerFacts) -> None:
-        tuning = self._server.tuning
+    def _lose_tables(self) -> None:
+        self._is_up = False
+        for table in self._tables.values():
+            table.runner.clear()
 
-        async def discover() -> Discovery:
-            entries = entries_for(self._server, facts, self.name)
-            return Discovery(self.name, await find_queues(session, entries, tuning.discover))
+    async def _poll_tables(self, session: Session, given: Given) -> None:
+        for watched in given.get(WatchedTables, ()):
+            self._adopt(watched)
+        for name, table in self._tables.items():
+            if name in self.table_polls:
+                continue
+            is_slow = max(table.last_cost, table.runner.last_cost) > SLOW_SECONDS
+            lane = Lane(self._server, session, self._connect_aside, is_slow)
+            poll = self.table_polls[name] = asyncio.create_task(self._poll_table(name, table, lane, given))
+            await asyncio.wait([poll, lane.stepped_aside], return_when=asyncio.FIRST_COMPLETED)
+            if poll.done():
+                poll.result()
 
-        with self._searches.measuring(session):
-            discovery = await self._board.attempt("discovery", discover)
-            self._board.clear("notify_triggers")
-            if discovery:
-                self._adopt(discovery)
-            if not facts.in_recovery:
-                watched = [table_id(self.name, table) for table in self._discovery.tables]
-                read = partial(read_notify_triggers, session, facts.version, self.name, watched)
-                await self._board.attempt("notify_triggers", read)
-        self._searched = (self.catalog, facts.in_recovery) if discovery else None
-        self._next_search = time.monotonic() + tuning.discovery_interval
-
-    def _adopt(self, discovery: Discovery) -> None:
-        tables = {}
-        for queue in discovery.found.queues:
-            table = table_id(self.name, queue.layout.table)
-            known = self._tables.get(table)
-            is_unchanged = known is not None and known.queue == queue
-            tables[table] = (
-                known if known and is_unchanged else TablePoller(self.name, queue, self._server.tuning, known)
-            )
-        unreadable = {TableId(self.name, found.schema, found.name) for found in discovery.found.unreadable}
-        self._unreadable = {table: board for table, board in self._unreadable.items() if table in unreadable}
-        self._discovery, self._tables = discovery, tables
-
-    async def _read_stats(self, session: Session, facts: ServerFacts) -> bool:
-        """False if a table has gone."""
-        tables = self._discovery.tables
-        stats = await self._board.attempt(
-            "table_stats", partial(self._stats_collector.read, session, facts, tables)
-        )
-        self._stats = stats.by_oid if stats else {}
-        return not stats or len(stats.by_oid) == len(tables)
-
-    def _is_readable(self, poller: TablePoller, facts: ServerFacts) -> bool:
-        if not facts.in_recovery:
-            return True
-        watched = (self._stats.get(table.oid) for table in poller.queue.layout.watched_tables)
-        is_unlogged = any(relation.is_unlogged for stats in watched if stats for relation in stats.family)
-        return self._server.tuning.count_on_standby and not is_unlogged
-
-    async def _poll_slowly(self, poller: TablePoller, facts: ServerFacts) -> None:
+    async def _poll_table(self, name: TableId, table: _Table, lane: Lane, given: Given) -> None:
         try:
-            async with self._own_slow_lane, self._slow_lanes, self._pool.session(self.name) as session:
-                await poller.poll(session, facts, self._stats, {}, may_be_slow=True)
-        except ReadingError as outage:
-            poller.fail(outage)
+            await table.runner.run(EACH_TABLE, lane, {**given, type(table.subject): [table.subject]})
+        except ReadingError:
+            # Only an outage on the shared connection is the whole database's.
+            if not lane.stepped_aside.done():
+                raise
         finally:
-            del self.slow_polls[poller]
+            table.last_cost = lane.cost
+            del self.table_polls[name]
+            await lane.close()
+
+    @asynccontextmanager
+    async def _connect_aside(self) -> AsyncIterator[Session]:
+        async with self._one_aside, self._room_aside, self._pool.session(self._name) as session:
+            yield session
+
+    def _adopt(self, watched: WatchedTables) -> None:
+        if watched is self._watched:
+            return
+        tables: dict[TableId, _Table] = {}
+        all_places: set[Place] = set()
+
+        def add(subject: Queue | Unreadable, places: list[TableId]) -> None:
+            all_places.update(places)
+            table = self._tables.get(places[0])
+            if not table or table.subject != subject:
+                memories: dict[Place, Memory] = {place: self._memory.of(place) for place in places}
+                table = _Table(subject, Runner(self._server, memories, self._pool.session))
+            tables[places[0]] = table
+
+        for unreadable in watched.found.unreadable:
+            add(unreadable, [table_id(self._name, unreadable)])
+        for queue in watched.found.queues:
+            add(queue, [table_id(self._name, table) for table in queue.layout.watched_tables])
+        self._watched, self._tables = watched, tables
+        self._memory.keep_only(all_places)

@@ -2,43 +2,50 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
 
+from exporter.collectors.collector import Collector, Given
 from exporter.collectors.notify_sampler import SAMPLES_PER_POLL
-from exporter.collectors.server import ServerFacts, read_server, watched_databases
-from exporter.collectors.statements import Statements, StatementsCollector
+from exporter.collectors.server import ServerFacts, watched_databases
 from exporter.config.model import Server
 from exporter.db.errors import ReadingError
 from exporter.db.pool import Pool
 from exporter.logs import log
-from exporter.poller.board import Board
 from exporter.poller.database import DatabasePoller
-from exporter.poller.server_wide import ServerWidePoller
+from exporter.poller.memory import ServerMemory
+from exporter.poller.runner import Runner
 from exporter.poller.snapshot import SERVER, Snapshot
+from exporter.poller.stages import BETWEEN_POLLS, SERVER_FIRST, SERVER_LAST
 
-_SLOW_LANES = 2
+_CONNECTIONS_ASIDE = 2
 
 
 class ServerPoller:
-    def __init__(self, server: Server, on_snapshot: Callable[[Snapshot], None] = lambda _: None) -> None:
+    def __init__(
+        self,
+        server: Server,
+        on_snapshot: Callable[[Snapshot], None] = lambda _: None,
+        memory: ServerMemory | None = None,
+    ) -> None:
         self.server = server
-        self.snapshot: Snapshot | None = None
+        self.memory = memory or ServerMemory()
         tuning = server.tuning
         # Room for a table whose every reading runs into its timeout.
         self.max_age = 3 * tuning.poll_interval + 4 * tuning.client_deadline
         self._on_snapshot = on_snapshot
         self._pool = Pool(server)
-        self._board = Board()
-        self._server_wide = ServerWidePoller(self._pool.server_session, self._board)
-        self._statements = StatementsCollector()
-        self._slow_lanes = asyncio.Semaphore(_SLOW_LANES)
-        self._facts: ServerFacts | None = None
+        self._first = Runner(server, {(): self.memory}, self._pool.session, SERVER_FIRST[0])
+        self._last = Runner(server, {(): self.memory}, self._pool.session)
+        self._room_aside = asyncio.Semaphore(_CONNECTIONS_ASIDE)
         self._databases: dict[str, DatabasePoller] = {}
         self._database_polls: dict[str, asyncio.Task[None]] = {}
         self._round: asyncio.Task[None] | None = None
         self._schedule: asyncio.Task[None] | None = None
-        self._polls = 0
+        self._is_up = False
+        self._published_at: float | None = None
         self._poll_seconds: float | None = None
 
     def start(self) -> None:
@@ -61,19 +68,30 @@ class ServerPoller:
         if self._round:
             await self._round
         await asyncio.gather(*self._table_tasks())
-        return self._publish()
+        return self.publish()
 
     async def sample(self) -> None:
-        """One look at the NOTIFY lock."""
-        try:
-            if self._facts:
-                await self._server_wide.sample(self._facts)
-        except ReadingError as outage:
-            self._go_down(outage)
+        if self._is_up:
+            await self._read_server(BETWEEN_POLLS)
+
+    def publish(self) -> Snapshot:
+        runners = [self._first]
+        if self._is_up:
+            runners += [self._last, *(r for database in self._databases.values() for r in database.runners())]
+        for runner in runners:
+            runner.expire(self.max_age)
+        readings = [reading for runner in runners for reading in runner.readings]
+        if not self._is_up:
+            readings = [reading for reading in readings if reading.collector == SERVER]
+        names = list(self._databases or self.server.databases)
+        snapshot = Snapshot(readings, names, self.memory.polls, self._poll_seconds)
+        self._published_at = snapshot.published_at
+        self._on_snapshot(snapshot)
+        return snapshot
 
     def _table_tasks(self) -> list[asyncio.Task[None]]:
-        slow = (task for database in self._databases.values() for task in database.slow_polls.values())
-        return [*self._database_polls.values(), *slow]
+        tables = (task for database in self._databases.values() for task in database.table_polls.values())
+        return [*self._database_polls.values(), *tables]
 
     async def _run(self) -> None:
         interval = self.server.tuning.poll_interval
@@ -93,83 +111,51 @@ class ServerPoller:
                 await asyncio.sleep(wait)
                 await self.sample()
             # Databases that are still being read must not hold back the server-wide readings.
-            is_published = self.snapshot is not None and self.snapshot.published_at >= started
-            if not is_published and (self.snapshot or index == SAMPLES_PER_POLL - 1):
-                self._publish()
+            last = self._published_at
+            if (index == SAMPLES_PER_POLL - 1) if last is None else last < started:
+                self.publish()
+
+    async def _read_server(self, collectors: Sequence[Collector], ends_a_poll: bool = False) -> bool:
+        try:
+            await self._first.run(collectors, self._pool.server_session, {})
+        except ReadingError:
+            self.memory.polls += ends_a_poll
+            self._is_up, self._poll_seconds = False, None
+            self._last.clear()
+            for database in self._databases.values():
+                database.clear()
+            self.publish()
+            return False
+        return True
 
     async def _begin_round(self) -> None:
         started = time.monotonic()
-        try:
-            facts = await read_server(self._pool.server_session)
-            self._board.post(SERVER, facts, duration=time.monotonic() - started)
-            names = watched_databases(self.server, facts)
-            locked_oids = {oid for database in self._databases.values() for oid in database.locked_oids()}
-            locks = await self._server_wide.poll(facts, names, locked_oids)
-        except ReadingError as error:
-            self._polls += 1
-            self._go_down(error)
+        if not await self._read_server(SERVER_FIRST, ends_a_poll=True):
             return
-        self._facts = facts
-        self._databases = {
-            name: self._databases.get(name) or DatabasePoller(name, self.server, self._pool, self._slow_lanes)
-            for name in names
-        }
+        self._is_up = True
+        given = self._first.reports
+        names = watched_databases(self.server, given[ServerFacts][0])
+        self._databases = {name: self._databases.get(name) or self._new_database(name) for name in names}
+        self.memory.keep_only(self._databases)
         await self._pool.keep_only(self._databases)
         self._database_polls = {name: task for name, task in self._database_polls.items() if not task.done()}
         for name, database in self._databases.items():
             if name not in self._database_polls:
-                self._database_polls[name] = asyncio.create_task(database.poll(facts, locks))
+                self._database_polls[name] = asyncio.create_task(database.poll(given))
         if not self._round or self._round.done():
-            self._round = asyncio.create_task(self._finish_round(facts, started))
+            self._round = asyncio.create_task(self._finish_round(given, started))
 
-    async def _finish_round(self, facts: ServerFacts, started: float) -> None:
+    def _new_database(self, name: str) -> DatabasePoller:
+        return DatabasePoller(name, self.server, self.memory.of(name), self._pool, self._room_aside)
+
+    async def _finish_round(self, given: Given, started: float) -> None:
         await asyncio.gather(*self._database_polls.values())
-        if not facts.in_recovery:
-            await self._read_statements(facts)
-        self._polls += 1
-        self._poll_seconds = round(time.monotonic() - started, 6)
-        self._publish()
-
-    async def _read_statements(self, facts: ServerFacts) -> None:
-        """The extension shows all databases from any one in which it is created."""
-        databases = {
-            facts.database_oids[n]: d for n, d in self._databases.items() if n in facts.database_oids
-        }
-        schemas = ((d.name, d.catalog.statements_schema) for d in databases.values() if d.catalog)
-        host, schema = next(((name, schema) for name, schema in schemas if schema), (None, None))
-        if not host or not schema:
-            self._board.clear("statements")
-            return
-
-        async def read(host: str, schema: str) -> Statements | None:
-            facts.require_all_sessions()
-            claimed = [claim for oid, database in databases.items() for claim in database.claimed(oid)]
-            names = {oid: database.name for oid, database in databases.items()}
-            async with self._pool.session(host) as session:
-                return await self._statements.read(session, schema, names, claimed)
-
-        try:
-            await self._board.attempt("statements", partial(read, host, schema))
-        except ReadingError as outage:
-            self._board.post("statements", error=outage)
-
-    def _go_down(self, error: ReadingError) -> None:
-        self._facts = self._poll_seconds = None
-        self._board.clear()
-        self._board.post(SERVER, error=error)
+        of_databases: dict[type, list[Any]] = defaultdict(list)
         for database in self._databases.values():
-            database.clear()
-        self._publish()
-
-    def _publish(self) -> Snapshot:
-        readings = list(self._board.readings.values())
-        if self._facts:
-            readings += (reading for database in self._databases.values() for reading in database.readings())
-        else:
-            readings = [reading for reading in readings if reading.collector == SERVER]
-        names = list(self._databases or self.server.databases)
-        self.snapshot = Snapshot(readings, names, self._polls, self._poll_seconds).without_expired(
-            self.max_age
-        )
-        self._on_snapshot(self.snapshot)
-        return self.snapshot
+            for kind, reports in database.runner.reports.items():
+                of_databases[kind] += reports
+        with suppress(ReadingError):
+            await self._last.run(SERVER_LAST, self._pool.server_session, {**given, **of_databases})
+        self.memory.polls += 1
+        self._poll_seconds = round(time.monotonic() - started, 6)
+        self.publish()

@@ -2,25 +2,27 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from exporter.collectors.metric import TABLE, Metric, Sample
-from exporter.db.errors import ReadingError, Reason
-from exporter.poller.board import Reading
+from exporter.collectors.metric import TABLE, Metric, MetricType, Sample
+from exporter.db.errors import ReadingError
+from exporter.poller.reading import Reading
 
 R = TypeVar("R")
 
 _COLLECTOR = ("collector", *TABLE)
 UP = Metric("up", "1 if the server answered the last poll.")
-POLLS = Metric("polls_total", "Finished polls.")
+POLLS = Metric("polls_total", "Finished polls.", type=MetricType.COUNTER)
 POLL_DURATION = Metric("poll_duration_seconds", "How long the last poll took, slow tables aside.")
 DATABASE_UP = Metric("database_up", "1 if the database answered the last poll.", ("datname",))
 SUCCESS = Metric(
     "collector_success", "0 if the collector's last reading failed, in whole or part.", _COLLECTOR
 )
 DURATION = Metric("collector_duration_seconds", "How long its last reading took.", _COLLECTOR)
-ERRORS = Metric("collector_errors_total", "Failed readings.", ("collector", "reason", *TABLE))
+ERRORS = Metric(
+    "collector_errors_total", "Failed readings.", ("collector", "reason", *TABLE), MetricType.COUNTER
+)
 READING_AGE = Metric(
     "reading_age_seconds", "Age of a reading that is spaced out when costly, as of the last poll.", _COLLECTOR
 )
@@ -42,15 +44,6 @@ class Snapshot:
     poll_seconds: float | None
     published_at: float = field(default_factory=time.monotonic)
 
-    def without_expired(self, max_age: float) -> "Snapshot":
-        now = time.monotonic()
-        expired = ReadingError(Reason.EXPIRED, "not read again in time")
-        readings = [
-            r if now - r.confirmed_at <= max_age else replace(r, report=None, error=expired)
-            for r in self.readings
-        ]
-        return replace(self, readings=readings, published_at=now)
-
     def reports(self, kind: type[R]) -> list[R]:
         return [reading.report for reading in self.readings if isinstance(reading.report, kind)]
 
@@ -65,8 +58,8 @@ class Snapshot:
         """One cause often fails several collectors alike."""
         found: dict[tuple[object, ...], Failure] = {}
         for reading, error in self.failures:
-            failure = Failure([], ".".join(reading.scope), error)
-            found.setdefault((reading.scope, error.reason, error.message), failure).collectors.append(
+            failure = Failure([], ".".join(reading.place), error)
+            found.setdefault((reading.place, error.reason, error.message), failure).collectors.append(
                 reading.collector
             )
         return list(found.values())
@@ -82,14 +75,15 @@ class Snapshot:
         if not self.is_up:
             yield from (DATABASE_UP.of(0, datname) for datname in self.databases)
         for reading in self.readings:
-            labels = (reading.collector, *reading.scope)
+            place = (*reading.place, "", "", "")[: len(TABLE)]
+            labels = (reading.collector, *place)
             if reading.collector == DATABASE:
-                yield DATABASE_UP.of(not reading.error, *reading.scope)
+                yield DATABASE_UP.of(not reading.error, *reading.place)
             elif reading.collector != SERVER or not reading.error:
                 yield SUCCESS.of(not reading.error, *labels)
                 yield DURATION.of(round(reading.duration, 6), *labels)
             for reason, count in reading.error_counts.items():
-                yield ERRORS.of(count, reading.collector, reason.value, *reading.scope)
+                yield ERRORS.of(count, reading.collector, reason.value, *place)
             if reading.report:
                 if reading.taken_at is not None:
                     yield READING_AGE.of(round(self.published_at - reading.taken_at, 3), *labels)

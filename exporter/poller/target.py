@@ -1,4 +1,4 @@
-"""A server as scrapers see it: its poller, kept across reloads, and its latest snapshot."""
+"""A server as scrapers see it: its poller, kept across reloads, and its latest snapshots."""
 
 import time
 from collections.abc import Callable
@@ -17,11 +17,13 @@ class Target:
         self._on_poll = on_poll
         self._failure_log = FailureLog(name)
         self._snapshot: Snapshot | None = None
+        self._address = server.connection.address()
         self._poller = ServerPoller(server, self._receive)
         self._poller.start()
 
     def _receive(self, snapshot: Snapshot) -> None:
         earlier, self._snapshot = self._snapshot, snapshot
+        self._poller.memory.history.add(snapshot)
         self._failure_log.update(snapshot)
         if not earlier or earlier.polls != snapshot.polls:
             self._on_poll(self.name)
@@ -29,15 +31,20 @@ class Target:
     @property
     def snapshot(self) -> Snapshot | None:
         """None until the first poll. Should the poller ever stall, its figures go rather than freeze."""
-        last = self._snapshot
-        if last and time.monotonic() - last.published_at > self._poller.max_age:
-            self._snapshot = last.without_expired(self._poller.max_age)
+        if self._snapshot and time.monotonic() - self._snapshot.published_at > self._poller.max_age:
+            self._poller.publish()
         return self._snapshot
 
+    @property
+    def history(self) -> tuple[Snapshot, ...]:
+        return self._poller.memory.history.snapshots
+
     async def reconfigure(self, server: Server) -> None:
-        if server != self._poller.server:
+        address = server.connection.address()
+        if (server, address) != (self._poller.server, self._address):
             await self._poller.stop()
-            self._poller = ServerPoller(server, self._receive)
+            memory = self._poller.memory if address == self._address else None
+            self._address, self._poller = address, ServerPoller(server, self._receive, memory)
             self._poller.start()
 
     async def stop(self) -> None:

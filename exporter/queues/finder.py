@@ -47,7 +47,8 @@ async def find_queues(session: Session, entries: Sequence[QueueEntry], discover:
         try:
             configured[_resolve(entry, tables)] = entry
         except ReadingError as error:
-            if not entry.ignore:
+            is_absent = entry.may_be_absent and not _named(entry, tables)
+            if not entry.ignore and not is_absent:
                 unreadable.append(Unreadable(entry.schema or "public", entry.table, error.with_fix()))
 
     for table in tables:
@@ -73,9 +74,13 @@ async def _neighbours(session: Session, tables: list[Table]) -> dict[str, dict[s
     return by_schema
 
 
+def _named(entry: QueueEntry, tables: list[Table]) -> list[Table]:
+    return [table for table in tables if table.name == entry.table and entry.schema in (None, table.schema)]
+
+
 def _resolve(entry: QueueEntry, tables: list[Table]) -> Table:
     """A name with no schema means public's table, else the only one of that name."""
-    named = [table for table in tables if table.name == entry.table and entry.schema in (None, table.schema)]
+    named = _named(entry, tables)
     named = [table for table in named if table.schema == "public"] or named
     if not named:
         raise ReadingError(

@@ -4,12 +4,18 @@ import math
 import time
 from collections.abc import Callable, Mapping
 
+from exporter.collectors.collector import Collector, Context, Pace, Result, Scope
+from exporter.collectors.depth import report
 from exporter.collectors.depth.counter import LARGE_TABLE_PAGES, Count, TallyCounter
 from exporter.collectors.depth.queries import Group, exact_together
 from exporter.collectors.depth.report import OTHER_NAMES, Counts, Depth, by_queue_name, choose_names
 from exporter.collectors.metric import NO_NAME, TableId
 from exporter.collectors.pacing import Pacer
+from exporter.collectors.queue_access import is_readable, with_grants
+from exporter.collectors.server import ServerFacts
 from exporter.collectors.table_size import TableSize
+from exporter.collectors.table_stats import DatabaseStats
+from exporter.collectors.watched_tables import table_id
 from exporter.db.errors import ReadingError, Reason
 from exporter.db.session import Session
 from exporter.queues.finder import Queue
@@ -103,3 +109,46 @@ class DepthCollector:
 
     def _counts(self) -> Counts:
         return [(counter.tally, counter.count) for counter in self._counters]
+
+
+class _Kept:
+    """A table's counts last for as long as its layout and settings do."""
+
+    def __init__(self) -> None:
+        self._counts: DepthCollector | None = None
+        self._made_for: object = None
+
+    def counts(self, context: Context) -> DepthCollector:
+        settings = (context.one(Queue), context.server.tuning.max_queue_names)
+        if not self._counts or settings != self._made_for:
+            self._counts, self._made_for = DepthCollector(context.table, *settings, self._counts), settings
+        return self._counts
+
+
+async def _read(context: Context) -> Result:
+    counts = context.remembered(_Kept).counts(context)
+    if context.follows_a_gap:
+        counts.forget_counts()
+    oids = {table_id(context.datname, t): t.oid for t in context.one(Queue).layout.watched_tables}
+    sizes = {oids[size.stats.table]: size for size in context.every(TableSize)}
+    try:
+        depth = await counts.read(context.session, sizes, context.due.__contains__)
+    except ReadingError as error:
+        raise with_grants(error, context) from None
+    is_known = any(queue.jobs for queue in depth.by_name.values())
+    return Result(
+        depth, counts.error and with_grants(counts.error, context), counts.taken_at if is_known else None
+    )
+
+
+COLLECTOR = Collector(
+    "depth",
+    Scope.TABLE,
+    _read,
+    gives=Depth,
+    metrics=report.METRICS,
+    needs=(ServerFacts, Queue),
+    uses=(DatabaseStats, TableSize),
+    applies=is_readable,
+    pace=Pace(parts=lambda context: context.remembered(_Kept).counts(context).pacers),
+)

@@ -24,6 +24,7 @@ OLDEST_RUNNING = Metric(
 EXPECTED_PEAK = Metric("expected_peak_jobs", "The configured expected_peak.", QUEUE)
 MAX_WAIT = Metric("max_wait_seconds", "The configured max_wait.", QUEUE)
 EXPIRES_AFTER = Metric("expires_after_seconds", "The configured expires_after.", QUEUE)
+METRICS = (JOBS, ESTIMATED, OLDEST_READY, OLDEST_RUNNING, EXPECTED_PEAK, MAX_WAIT, EXPIRES_AFTER)
 
 OTHER_NAMES = "(other)"
 

@@ -1,0 +1,45 @@
+"""Every collector, in the order in which a poll runs them. Each comes after all that it needs or uses."""
+
+from exporter.collectors import (
+    activity,
+    backends,
+    catalog_state,
+    claim_probe,
+    horizon,
+    notify_lock,
+    notify_queue,
+    notify_sampler,
+    notify_triggers,
+    relation_sizes,
+    server,
+    statements,
+    table_locks,
+    table_size,
+    table_stats,
+    unplaced_entries,
+    watched_tables,
+)
+from exporter.collectors.depth import collector as depth
+
+COLLECTORS = (
+    server.COLLECTOR,
+    backends.COLLECTOR,
+    activity.COLLECTOR,
+    horizon.COLLECTOR,
+    notify_lock.COLLECTOR,
+    notify_queue.COLLECTOR,
+    notify_sampler.COLLECTOR,
+    table_locks.SERVER_COLLECTOR,
+    catalog_state.COLLECTOR,
+    watched_tables.COLLECTOR,
+    notify_triggers.COLLECTOR,
+    table_stats.COLLECTOR,
+    relation_sizes.COLLECTOR,
+    table_locks.COLLECTOR,
+    watched_tables.UNREADABLE_COLLECTOR,
+    table_size.COLLECTOR,
+    depth.COLLECTOR,
+    claim_probe.COLLECTOR,
+    unplaced_entries.COLLECTOR,
+    statements.COLLECTOR,
+)

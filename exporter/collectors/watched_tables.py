@@ -1,0 +1,57 @@
+"""The tables being watched in one database."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from exporter.collectors.catalog_state import CatalogState
+from exporter.collectors.collector import Collector, Context, Pace, Scope
+from exporter.collectors.metric import TABLE, Metric, Sample, TableId
+from exporter.collectors.server import ServerFacts, entries_for
+from exporter.queues.catalog import Table
+from exporter.queues.finder import Found, Unreadable, find_queues
+
+TABLE_INFO = Metric("table_info", "A watched table.", (*TABLE, "kind", "persistence"))
+
+SEARCH_BUDGET = 0.02
+
+
+def table_id(datname: str, table: Table | Unreadable) -> TableId:
+    return TableId(datname, table.schema, table.name)
+
+
+@dataclass(frozen=True)
+class WatchedTables:
+    datname: str
+    found: Found
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        return list({t.oid: t for queue in self.found.queues for t in queue.layout.watched_tables}.values())
+
+    def samples(self) -> Iterator[Sample]:
+        for queue in self.found.queues:
+            for table in queue.layout.watched_tables:
+                yield TABLE_INFO.of(1, *table_id(self.datname, table), queue.layout.kind, table.persistence)
+
+
+async def _read(context: Context) -> WatchedTables:
+    entries = entries_for(context.server, context.one(ServerFacts), context.datname)
+    found = await find_queues(context.session, entries, context.server.tuning.discover)
+    return WatchedTables(context.datname, found)
+
+
+async def _say_why_unreadable(context: Context) -> None:
+    raise context.one(Unreadable).error.with_fix()
+
+
+COLLECTOR = Collector(
+    "discovery",
+    Scope.DATABASE,
+    _read,
+    gives=WatchedTables,
+    metrics=(TABLE_INFO,),
+    needs=(ServerFacts, CatalogState),
+    pace=Pace(SEARCH_BUDGET, on_change_of=lambda c: (c.one(CatalogState), c.one(ServerFacts).in_recovery)),
+)
+UNREADABLE_COLLECTOR = Collector("queue", Scope.TABLE, _say_why_unreadable, needs=(Unreadable,))
