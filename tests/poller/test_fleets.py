@@ -5,7 +5,7 @@ from urllib.error import HTTPError
 import pytest
 import yaml
 
-from lab.exporter import Exporter, http_get
+from lab.exporter import Exporter, Metrics, collect, http_get, run
 from lab.workload import REFERENCE_QUEUE
 
 COUNT = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pg-queue-exporter'"
@@ -95,3 +95,17 @@ def test_scrapes_never_touch_the_database(queue):
             http_get(exporter.url + path)
         assert len(before) == 2
         assert queue.execute(last_statements) == before
+
+
+def test_with_the_dsns_database_excluded_an_entry_applies_wherever_its_table_is(own_server):
+    own_server.create_database("app").execute(REFERENCE_QUEUE)
+    own_server.create_database("blog")
+    entry = {"table": "jobs", "max_wait": "7m"}
+    config = {"databases": "all", "exclude_databases": ["postgres"], "queues": [entry]}
+    metrics = collect(own_server.dsn("postgres", "monitor"), config)
+    assert (metrics.get("max_wait_seconds", datname="app"), metrics.failing()) == (420, set())
+
+    misspelt = config | {"queues": [{"table": "job"}]}
+    result = run("collect", "--dsn", own_server.dsn("postgres", "monitor"), config=misspelt)
+    assert Metrics(result.stdout).failing() == {"queue_entries"}
+    assert "no watched database has job" in result.stderr

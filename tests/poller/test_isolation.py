@@ -1,0 +1,104 @@
+"""One table's trouble is its own, however many tables have it and however few connections are left."""
+
+from contextlib import ExitStack, suppress
+
+import psycopg
+import pytest
+
+from lab.exporter import Exporter
+from lab.postgres import Postgres
+from lab.sessions import exporter_pids
+from lab.workload import REFERENCE_QUEUE
+
+SLOW_WHEN_FULL = {"table": "jobs", "pending": "status = 'pending' AND pg_sleep(0.3) IS NOT NULL"}
+
+
+@pytest.fixture
+def no_slot_left():
+    with Postgres({"max_connections": 10, "max_wal_senders": 0}) as server, ExitStack() as stack:
+        database = server.create_database("app")
+        database.execute(REFERENCE_QUEUE + "CREATE TABLE other (LIKE jobs INCLUDING ALL)")
+        config = {"queues": [SLOW_WHEN_FULL], "table_budget": "10s"}
+        exporter = stack.enter_context(Exporter(database.dsn("monitor"), config=config))
+        exporter.after_polls(2)
+        admin = stack.enter_context(database.connect(application_name="migration"))
+        with suppress(psycopg.OperationalError):
+            for _ in range(10):
+                stack.enter_context(database.connect("monitor"))
+        held = exporter_pids(server)
+        yield exporter, admin
+        assert exporter_pids(server) == held
+        assert len(held) == 2
+
+
+def test_a_locked_table_is_read_over_the_connections_already_held(no_slot_left):
+    exporter, admin = no_slot_left
+    admin.execute("INSERT INTO other DEFAULT VALUES")
+    admin.execute("BEGIN; LOCK jobs")
+    exporter.wait_for(lambda m: m.series("table_lock_holder_info", relname="jobs", holder="migration"))
+    assert exporter.after_polls(3).get("jobs", relname="other", state="ready") == 1
+    admin.execute("COMMIT")
+    metrics = exporter.wait_for(lambda m: m.get("jobs", relname="jobs", state="ready") == 0)
+    assert metrics.series("collector_errors_total", reason="connection") == []
+
+
+def test_a_slow_table_is_read_over_the_connections_already_held(no_slot_left):
+    exporter, admin = no_slot_left
+    for ready in (1, 2):
+        admin.execute("INSERT INTO jobs DEFAULT VALUES; INSERT INTO other DEFAULT VALUES")
+        metrics = exporter.wait_for(
+            lambda m, ready=ready: [s.value for s in m.series("jobs", state="ready")] == [ready, ready]
+        )
+    assert metrics.series("collector_errors_total") == []
+
+
+def test_many_locked_tables_cost_one_lock_timeout_and_the_others_are_read(queue):
+    tenants = [f"tenant_{number}" for number in range(40)]
+    queue.execute(";".join(f"CREATE TABLE {name} (LIKE jobs INCLUDING ALL)" for name in tenants))
+    locked = tenants[:30]
+    # Waiting for each in turn would take ten minutes, and no poll would end before the test gives up.
+    config = {"lock_timeout": "20s", "statement_timeout": "25s", "client_deadline": "30s"}
+    with Exporter(queue.dsn("monitor"), config=config) as exporter, queue.connect() as locker:
+        exporter.after_polls()
+        locker.execute(f"BEGIN; LOCK {', '.join(locked)}")
+        queue.execute(";".join(f"INSERT INTO {name} DEFAULT VALUES" for name in tenants[30:]))
+        metrics = exporter.after_polls(2)
+        assert [metrics.get("jobs", relname=name, state="ready") for name in tenants[30:]] == [1] * 10
+        assert len(exporter_pids(queue.server)) <= 3
+
+
+def test_tables_that_stay_locked_are_named_and_then_left_alone(own_server):
+    database = own_server.create_database("app")
+    tenants = [f"tenant_{number}" for number in range(30)]
+    database.execute(
+        REFERENCE_QUEUE + ";".join(f"CREATE TABLE {t} (LIKE jobs INCLUDING ALL)" for t in tenants)
+    )
+    with Exporter(database.dsn("monitor")) as exporter, database.connect(application_name="ddl") as locker:
+        exporter.after_polls()
+        locker.execute(f"BEGIN; LOCK {', '.join(tenants)}")
+        exporter.wait_for(lambda m: len(m.series("table_lock_holder_info", holder="ddl")) == 30)
+        first = exporter.wait_for(lambda m: len(m.series("jobs", state="ready")) == 1)
+        before = own_server.process.log.count("due to lock timeout")
+        assert before > 0
+        exporter.after_polls(5)
+        timeouts = own_server.process.log.count("due to lock timeout") - before
+        assert timeouts <= exporter.scrape().get("polls_total") - first.get("polls_total") + 2
+        locker.execute("COMMIT")
+        metrics = exporter.after_polls(2)
+    assert (len(metrics.series("jobs", state="ready")), metrics.failing()) == (31, set())
+
+
+def test_a_reading_that_is_not_renewed_expires_and_is_counted(queue):
+    names = [f"slow_{number}" for number in range(14)]
+    queue.execute(";".join(f"CREATE TABLE {name} (LIKE jobs INCLUDING ALL)" for name in names))
+    queue.execute(";".join(f"INSERT INTO {name} DEFAULT VALUES" for name in names))
+    config = {
+        "queues": [{"table": name, "pending": "pg_sleep(0.5) IS NOT NULL"} for name in names],
+        "statement_timeout": "900ms",
+        "client_deadline": "1s",
+        "table_budget": "10s",
+    }
+    with Exporter(queue.dsn("monitor"), config=config) as exporter:
+        metrics = exporter.wait_for(lambda m: m.series("collector_errors_total", reason="expired"))
+    counted = metrics.series("collector_errors_total", reason="expired")[0].labels
+    assert metrics.get("collector_success", collector=counted["collector"], relname=counted["relname"]) == 0
