@@ -99,6 +99,8 @@ def test_a_reading_that_is_not_renewed_expires_and_is_counted(queue):
         "table_budget": "10s",
     }
     with Exporter(queue.dsn("monitor"), config=config) as exporter:
-        metrics = exporter.wait_for(lambda m: m.series("collector_errors_total", reason="expired"))
-    counted = metrics.series("collector_errors_total", reason="expired")[0].labels
-    assert metrics.get("collector_success", collector=counted["collector"], relname=counted["relname"]) == 0
+        expired = {"collector": "depth", "reason": "expired"}
+        metrics = exporter.wait_for(lambda m: m.series("collector_errors_total", **expired))
+    table = metrics.series("collector_errors_total", **expired)[0].labels["relname"]
+    assert metrics.get("collector_success", collector="depth", relname=table) == 0
+    assert metrics.series("jobs", relname=table) == []
