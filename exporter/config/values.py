@@ -2,17 +2,13 @@
 
 import re
 
+from exporter.sql_lexer import Kind, Token, tokens
+
 _SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
 _DURATION_PART = rf"({_NUMBER}) ?(ms|sec|min|[smhdw]) ?"
 _LONGEST_DURATION = 365 * 86400
 
-_IDENTIFIER = r'"(?:[^"\0]|"")+"|[^\W\d][\w$]*'
-_QUOTED_OR_COMMENT = re.compile(
-    r"""(?<![\w$])[eE]'(?:[^'\\]|\\.|'')*+'|(?<![^\w$][eE])(?<!^[eE])'[^']*'|"""
-    r""""[^"]*"|(?<![\w$])(\$\w*\$).*?\1|--[^\n]*|/\*.*?\*/""",
-    re.DOTALL,
-)
 _LONGEST_SQL = 4000
 
 
@@ -57,25 +53,28 @@ def parse_boolean(text: str) -> bool:
     return word in ("true", "yes", "on")
 
 
-def _unquote(identifier: str) -> str:
-    if identifier.startswith('"'):
-        return identifier[1:-1].replace('""', '"')
-    # PostgreSQL folds ASCII letters only.
-    return re.sub("[A-Z]+", lambda letters: letters[0].lower(), identifier)
+def _dotted_name(text: str) -> list[str]:
+    """The parts of `a.b`, or none if the text is anything else."""
+    found = [token for token in tokens(text.strip()) if token.kind is not Kind.SPACE]
+    names, dots = found[::2], found[1::2]
+    are_names = all(n.kind in (Kind.WORD, Kind.QUOTED_NAME) and n.is_closed and n.value for n in names)
+    are_joined = len(dots) < len(names) and all(dot.text == "." for dot in dots)
+    return [name.value for name in names] if are_names and are_joined and "\0" not in text else []
 
 
 def parse_column(text: str) -> str:
-    if not re.fullmatch(_IDENTIFIER, text.strip()):
+    parts = _dotted_name(text)
+    if len(parts) != 1:
         raise ValueError("""not a column name; spell it as in SQL, such as queue or '"Queue Name"'""")
-    return _unquote(text.strip())
+    return parts[0]
 
 
 def parse_table(text: str) -> tuple[str | None, str]:
     """(schema, table), from SQL spelling."""
-    match = re.fullmatch(rf"(?:({_IDENTIFIER}) ?\. ?)?({_IDENTIFIER})", text.strip())
-    if not match:
+    parts = _dotted_name(text)
+    if len(parts) not in (1, 2):
         raise ValueError("""not a table name; spell it as in SQL, such as public.jobs or 'app."My Jobs"'""")
-    return (_unquote(match[1]) if match[1] else None), _unquote(match[2])
+    return (parts[0] if parts[1:] else None), parts[-1]
 
 
 def parse_sql_expression(text: str) -> str:
@@ -85,12 +84,24 @@ def parse_sql_expression(text: str) -> str:
         raise ValueError(f"write an SQL expression of at most {_LONGEST_SQL} characters")
     if ";" in text:
         raise ValueError("write one SQL expression with no semicolon (chr(59) stands for one in a string)")
-    bare = _QUOTED_OR_COMMENT.sub(" ", text)
+    # Comments never reach the server, so one such as /* see jobs/* */ need not balance as it would there.
+    for comments_nest in (False, True):
+        code = "".join(
+            " " if token.kind is Kind.COMMENT and token.is_closed else token.text
+            for token in tokens(text, comments_nest)
+        )
+        if _is_self_contained(code):
+            return code
+    raise ValueError("a quote, bracket or comment is left open; close it")
+
+
+def _is_self_contained(code: str) -> bool:
     depth = 0
-    for bracket in re.findall(r"[()]", bare):
-        depth += 1 if bracket == "(" else -1
-        if depth < 0:
-            break
-    if depth or re.search(r"""['"]|/\*|\*/|(?<![\w$])\$""", bare):
-        raise ValueError("a quote, bracket or comment is left open; close it")
-    return _QUOTED_OR_COMMENT.sub(lambda token: " " if token[0][0] in "-/" else token[0], text)
+    previous = Token(Kind.SPACE, "")
+    for token in tokens(code):
+        depth += (token.text == "(") - (token.text == ")")
+        is_stray = token.text == "$" or (previous.text, token.text) == ("*", "/")
+        if depth < 0 or is_stray or token.kind is Kind.COMMENT or not token.is_closed:
+            return False
+        previous = token
+    return depth == 0

@@ -11,6 +11,7 @@ import yaml
 
 from exporter.config.model import PerQueue, QueueEntry
 from exporter.db.quoting import identifier
+from exporter.sql_lexer import Kind, Token, tokens
 from exporter.text import printable, valid_unicode
 
 SQL_MARK = "#> "
@@ -66,16 +67,16 @@ def entry_lines(entry: QueueEntry, commented_out: bool = False) -> list[str]:
     return [f"{start}{'  ' if index else '- '}{key}: {value}" for index, (key, value) in pairs]
 
 
-def _visible_identifier(found: re.Match[str]) -> str:
-    is_escaped, quoted = found[1], valid_unicode(found[2])
-    if quoted.isprintable():
-        return found[0]
-    quoted = quoted if is_escaped else quoted.replace("\\", "\\\\")
+def _visible(token: Token) -> str:
+    quoted = valid_unicode(token.text)
+    if token.kind not in (Kind.QUOTED_NAME, Kind.UNICODE_NAME) or quoted.isprintable():
+        return token.text
+    quoted = quoted[len("U&") :] if token.kind is Kind.UNICODE_NAME else quoted.replace("\\", "\\\\")
     return "U&" + "".join(c if c.isprintable() else f"\\+{ord(c):06x}" for c in quoted)
 
 
 def sql(statement: str) -> str:
-    return SQL_MARK + printable(re.sub(r'(U&)?("(?:[^"]|"")+")', _visible_identifier, statement))
+    return SQL_MARK + printable("".join(map(_visible, tokens(statement))))
 
 
 def psql_connect(database: str) -> str:

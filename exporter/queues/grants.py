@@ -1,28 +1,12 @@
 """The least privileges that reading a layout takes."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 from exporter.db.quoting import identifier
 from exporter.queues.catalog import Table
 from exporter.queues.layout import Layout
-
-_STRING = r"""[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'"""
-_NAME = r"""(?:U&)?"(?:[^"]|"")+"|[\w$]+"""
-_STRING_OR_PATH = re.compile(rf"{_STRING}|((?:{_NAME})(?:\s*\.\s*(?:{_NAME}))*)", re.DOTALL)
-
-
-def _spelled(name: str) -> str:
-    """As `identifier` would write it."""
-    if name.startswith("U&"):
-        quoted = name[3:-1].replace('""', '"')
-        return identifier(
-            re.sub(r"\\([0-9a-f]{4})|\\\\", lambda c: chr(int(c[1], 16)) if c[1] else "\\", quoted)
-        )
-    if name.startswith('"'):
-        return identifier(name[1:-1].replace('""', '"'))
-    return identifier(re.sub("[A-Z]+", lambda letters: letters[0].lower(), name))
+from exporter.sql_lexer import code_tokens, dotted_names
 
 
 def _statements(layout: Layout) -> Iterator[str]:
@@ -36,12 +20,11 @@ def _columns_read(layout: Layout, table: Table) -> list[str]:
     """Those named after one of the table's aliases, or bare in a statement that reads it."""
     words = set()
     for statement in _statements(layout):
-        found = filter(None, _STRING_OR_PATH.findall(statement))
-        paths = [[_spelled(name) for name in re.findall(_NAME, path)] for path in found]
-        if aliases := {after[0] for path, after in pairwise(paths) if ".".join(path) == table.sql}:
+        paths = [name.parts for name in dotted_names(code_tokens(statement))]
+        if aliases := {after[0] for path, after in pairwise(paths) if path == (table.schema, table.name)}:
             words |= {path[-1] for path in paths if len(path) == 1 or path[-2] in aliases}
     # Even count(*) needs one column.
-    return [column for column in table.columns if identifier(column) in words] or list(table.columns)[:1]
+    return [column for column in table.columns if column in words] or list(table.columns)[:1]
 
 
 def grants(layout: Layout, role: str) -> list[str]:
