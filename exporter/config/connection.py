@@ -45,7 +45,7 @@ def _has_stray_at_sign(uri_rest: str) -> bool:
     if "@" in uri_rest.partition("/")[0]:
         return uri_rest.count("@") > 1
     address = uri_rest.partition("?")[0]
-    return "@" in address or ("@" in uri_rest and bool(re.match(r"[^/]*:[^/]*/[^?]*[^\w?]", address)))
+    return "@" in address or ("@" in uri_rest and bool(re.match(r"[^/:]*:[^/]*/[^?]*[^\w?]", address)))
 
 
 def _parse_dsn(origin: str, dsn: str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Builds the Config from the file, the environment and the flags."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 
 from exporter.config import values
 from exporter.config.connection import Connection, Secret, layered
-from exporter.config.document import Value, read_document
+from exporter.config.document import Value, keyword, read_document
 from exporter.config.model import Config, PerQueue, QueueEntry, Server, Tuning
 
 PLAIN_KINDS = ("jobs", "outbox", "staging")
@@ -69,31 +69,49 @@ def load(sources: Sources) -> Config:
             raise target.error("has no server to connect to; add dsn or dsn_file")
     describes_a_server = server.connection.dsn or keys.keys() & {"databases", "queues", "password_file"}
     main = server if describes_a_server or not targets else None
-    for checked in (main, *targets.values()):
-        if checked:
-            checked.connection.parameters()
+    if main:
+        main.connection.parameters()
+    _check_secrets(target.connection for target in targets.values())
     return Config(main, targets)
+
+
+def _check_secrets(connections: Iterable[Connection]) -> None:
+    """Each DSN and password file once, however many targets share it."""
+    checked = set()
+    for connection in connections:
+        for role, secret in (("dsn", connection.dsn), ("password", connection.password)):
+            if secret and (role, secret.source) not in checked:
+                checked.add((role, secret.source))
+                (Connection(dsn=secret) if role == "dsn" else Connection(password=secret)).parameters()
 
 
 def _server(keys: Mapping[str, Value], inherited: Tuning, sources: Sources) -> Server:
     server = Server(_connection(keys), _tuning(keys, inherited, sources))
     if listed := keys.get("databases"):
-        if listed.is_scalar and listed.text().strip().lower() == "all":
+        if listed.is_scalar and listed.parsed(keyword) == "all":
             server = replace(server, all_databases=True)
         else:
-            server = replace(server, databases=_names(listed))
+            server = replace(server, databases=listed.once(_names))
     if excluded := keys.get("exclude_databases"):
         if not server.all_databases:
             raise excluded.error("applies only with 'databases: all'; add that, or remove this")
-        server = replace(server, exclude_databases=server.exclude_databases + _names(excluded))
+        server = replace(server, exclude_databases=server.exclude_databases + excluded.once(_names))
+    if queues := keys.get("queues"):
+        server = replace(server, queues=queues.once(_queues, tuple(sources.libraries)))
+    return server
+
+
+def _queues(listed: Value, libraries: tuple[str, ...]) -> tuple[QueueEntry, ...]:
     entries: dict[tuple[str | None, ...], QueueEntry] = {}
-    for item in keys["queues"].items() if "queues" in keys else []:
-        entry = _queue(item, sources.libraries)
-        if entries.setdefault((entry.database, entry.schema, entry.table), entry) is not entry:
+    for item in listed.items():
+        entry = item.once(_queue, libraries)
+        place = (entry.database, entry.schema, entry.table)
+        if place in entries:
             raise item.error(
                 "this table is listed twice; keep one entry, with queue_column to tell queues apart"
             )
-    return replace(server, queues=tuple(entries.values()))
+        entries[place] = entry
+    return tuple(entries.values())
 
 
 def _names(value: Value) -> tuple[str, ...]:
@@ -143,7 +161,7 @@ def _queue(item: Value, libraries: Collection[str]) -> QueueEntry:
         given["database"] = keys["database"].text()
     if "ignore" in keys:
         given["ignore"] = keys["ignore"].parsed(values.parse_boolean)
-    given |= {key: _per_queue(keys[key], parse) for key, parse in _PER_QUEUE_KEYS.items() if key in keys}
+    given |= {key: keys[key].once(_per_queue, parse) for key, parse in _PER_QUEUE_KEYS.items() if key in keys}
     return QueueEntry(*keys["table"].parsed(values.parse_table), **given)
 
 

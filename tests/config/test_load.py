@@ -91,6 +91,7 @@ def test_files_as_people_save_them(loaded, saved):
         ("queues: [jobs]", "queues[0]: expected 'key: value' pairs"),
         ("queues: [{kind: jobs}]", "queues[0]: names no table"),
         ("queues: [{table: a.b.c}]", "queues[0].table: not a table name"),
+        ("queues: [&q {table: t}, *q]", "queues[1]: this table is listed twice"),
         ("queues: [{table: t}, {table: T}]", "queues[1]: this table is listed twice"),
         (
             "queues: [{table: t, kind: bull}]",
@@ -111,6 +112,7 @@ def test_files_as_people_save_them(loaded, saved):
         ("dsn: caf\xe9".encode("latin-1"), "not UTF-8 text"),
         ("[" * 100_000, "nested more than 16 deep"),
         ("#" * 300_000, "larger than 256 KiB"),
+        ("a: [" + "1," * 100_000 + "!", "holds more than 100000 values"),
         ("a: &a [*a]", "with its aliases expanded it passes"),
         (
             "a: &0 [x]\n" + "".join(f"k{n}: &{n + 1} [{f'*{n},' * 9}]\n" for n in range(9)),
@@ -127,7 +129,12 @@ def test_bad_files_get_one_message_with_file_key_and_fix(loaded, tmp_path, conte
 
 
 @pytest.mark.parametrize(
-    "sql", ["a) OR (b", "(a", "a = 'b", 'a = "b', "a /* b", "a = $$b", r"a = E'\'", "a */ b"]
+    "sql",
+    [
+        *("a) OR (b", "(a", "a = 'b", 'a = "b', "a /* b", "a = $$b", r"a = E'\'", "a */ b", "a = $1"),
+        "a = E''\n'\\' || ') OR (' || '\\'",
+        "a = E'' /**/\n'\\' || ') OR (' || '\\'",
+    ],
 )
 def test_sql_that_could_leave_its_brackets_is_refused(sql):
     with pytest.raises(ValueError, match="left open"):
@@ -139,6 +146,25 @@ def test_sql_that_could_leave_its_brackets_is_refused(sql):
 )
 def test_sql_with_brackets_in_its_strings_is_kept(sql):
     assert values.parse_sql_expression(sql) == sql
+
+
+@pytest.mark.parametrize("comment", ["-- it's (\n", "/* ( */", "/* a /* ( */ b */", "/* see jobs/* */"])
+def test_comments_in_sql_are_dropped(comment):
+    assert values.parse_sql_expression(f"a {comment} = 1").split() == ["a", "=", "1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "table"),
+    [("Jobs", (None, "jobs")), ('App . "My.""Jobs"', ("app", 'My."Jobs')), ("É$1", (None, "É$1"))],
+)
+def test_table_names_are_read_as_sql(text, table):
+    assert values.parse_table(text) == table
+
+
+@pytest.mark.parametrize("text", ["a.", ".a", "a b", "a..b", '""', '"a', "1a", "'a'", "a--b", "a b c"])
+def test_other_text_is_no_table_name(text):
+    with pytest.raises(ValueError, match="not a table name"):
+        values.parse_table(text)
 
 
 def test_flag_beats_environment_beats_file(loaded, tmp_path):
