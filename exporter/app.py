@@ -40,11 +40,12 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, signals.put_nowait, number)
         try:
-            listener = await listen(self._routes, host, port, self._access.tls())
+            listener = await listen(self._routes.application, host, port, self._access.tls())
         except (OSError, UnicodeError) as error:
             raise ConfigError(f"--web.listen-address: {error}; choose another address or port") from None
         log.info("listening", extra=fields(address=f"{host}:{port}", version=__version__))
         await self._apply(self._first_config)
+        del self._first_config  # It would keep the settings of targets that a reload removes.
         while await signals.get() == signal.SIGHUP:
             await self._reload()
         listener.close()
@@ -65,7 +66,10 @@ class Daemon:
 
     async def _apply(self, config: Config) -> None:
         servers = ({"": config.server} if config.server else {}) | dict(config.targets)
-        changes = [self._targets.pop(name).stop() for name in self._targets.keys() - servers.keys()]
+        changes = []
+        for name in self._targets.keys() - servers.keys():
+            changes.append(self._targets.pop(name).stop())
+            self._routes.forget(name)
         for name, server in servers.items():
             if name in self._targets:
                 changes.append(self._targets[name].reconfigure(server))

@@ -2,53 +2,87 @@
 
 import asyncio
 import ssl
-from typing import Any, ClassVar
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import uvicorn
-from uvicorn.protocols.http.h11_impl import H11Protocol
-from uvicorn.server import ServerState
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 _FIRST_REQUEST_SECONDS = 15
 _KEEP_ALIVE_SECONDS = 130
 _MAX_CONNECTIONS = 512
 
 
-class _Connection(H11Protocol):
-    # Longest unanswered first.
-    _deadlines: ClassVar[dict["_Connection", asyncio.TimerHandle]] = {}
+class _Deadlines:
+    """Drops connections that go unanswered. uvicorn has no timeout for a request that never ends."""
+
+    def __init__(self) -> None:
+        # Longest unanswered first.
+        self._timers: dict[asyncio.Transport, asyncio.TimerHandle] = {}
+
+    def admit(self, transport: asyncio.Transport) -> None:
+        if len(self._timers) >= _MAX_CONNECTIONS:
+            self._drop(next(iter(self._timers)))
+        self._start(transport, _FIRST_REQUEST_SECONDS)
+
+    def renew(self, transport: asyncio.Transport) -> None:
+        if transport in self._timers:
+            self.forget(transport)
+            self._start(transport, _KEEP_ALIVE_SECONDS)
+
+    def forget(self, transport: asyncio.Transport) -> None:
+        if timer := self._timers.pop(transport, None):
+            timer.cancel()
+
+    def _start(self, transport: asyncio.Transport, seconds: float) -> None:
+        self._timers[transport] = asyncio.get_running_loop().call_later(seconds, self._drop, transport)
+
+    def _drop(self, transport: asyncio.Transport) -> None:
+        self.forget(transport)
+        transport.abort()
+
+
+class _Connection(asyncio.Protocol):
+    """Keeps one connection's deadline, and passes all else on to the HTTP protocol."""
+
+    def __init__(self, deadlines: _Deadlines, new_http: Callable[..., asyncio.Protocol]) -> None:
+        self._deadlines = deadlines
+        self._new_http = new_http
 
     def connection_made(self, transport: Any) -> None:
-        super().connection_made(transport)
-        if len(self._deadlines) >= _MAX_CONNECTIONS:
-            next(iter(self._deadlines))._drop()
-        self._expect_a_response_within(_FIRST_REQUEST_SECONDS)
-
-    def on_response_complete(self) -> None:
-        if self in self._deadlines:
-            self._expect_a_response_within(_KEEP_ALIVE_SECONDS)
-        super().on_response_complete()
+        self._transport = transport
+        self._http = self._new_http(app_state={"transport": transport})
+        self._http.connection_made(transport)
+        self._deadlines.admit(transport)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._forget()
-        super().connection_lost(exc)
+        self._deadlines.forget(self._transport)
+        self._http.connection_lost(exc)
 
-    def _expect_a_response_within(self, seconds: float) -> None:
-        self._forget()
-        self._deadlines[self] = self.loop.call_later(seconds, self._drop)
+    def data_received(self, data: bytes) -> None:
+        self._http.data_received(data)
 
-    def _drop(self) -> None:
-        self._forget()
-        self.transport.abort()
+    def eof_received(self) -> bool | None:
+        return self._http.eof_received()
 
-    def _forget(self) -> None:
-        if deadline := self._deadlines.pop(self, None):
-            deadline.cancel()
+    def pause_writing(self) -> None:
+        self._http.pause_writing()
+
+    def resume_writing(self) -> None:
+        self._http.resume_writing()
 
 
-async def listen(application: Any, host: str, port: int, tls: ssl.SSLContext | None) -> asyncio.Server:
+async def listen(application: ASGIApp, host: str, port: int, tls: ssl.SSLContext | None) -> asyncio.Server:
+    deadlines = _Deadlines()
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        await application(scope, receive, send)
+        deadlines.renew(scope["state"]["transport"])
+
     config = uvicorn.Config(
-        application,
-        http=_Connection,
+        answer,
+        http="h11",
         ws="none",
         lifespan="off",
         interface="asgi3",
@@ -58,9 +92,11 @@ async def listen(application: Any, host: str, port: int, tls: ssl.SSLContext | N
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
     )
     config.load()
-    state = ServerState()
+    # uvicorn's own serve() would take over the signals, and cannot limit a TLS handshake.
+    http_protocol: Callable[..., asyncio.Protocol] = config.http_protocol_class
+    new_http = partial(http_protocol, config=config, server_state=uvicorn.Server(config).server_state)
     return await asyncio.get_running_loop().create_server(
-        lambda: _Connection(config, state, {}),
+        lambda: _Connection(deadlines, new_http),
         host or None,
         port,
         ssl=tls,

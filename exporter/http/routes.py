@@ -1,95 +1,81 @@
-"""The routes, as an ASGI application."""
+"""The routes, and what each answers."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, NamedTuple
-from urllib.parse import parse_qs
+from collections.abc import Mapping
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route, Router
 
 from exporter.http.access import Access
 from exporter.http.exposition import Format
+from exporter.http.gate import Gate, plain, request_header
 from exporter.http.scrape_cache import ScrapeCache
 from exporter.http.status_page import CONTENT_SECURITY_POLICY, status_page
 from exporter.poller.snapshot import Snapshot
 from exporter.poller.target import Target
 
-FIXED_PATHS = ("/", "/probe", "/-/healthy", "/-/ready")
-
-
-class Response(NamedTuple):
-    status: int
-    body: bytes
-    headers: Mapping[str, str]
-
-
-def _plain(status: int, text: str, **headers: str) -> Response:
-    return Response(status, f"{text}\n".encode(), {"content-type": "text/plain; charset=utf-8", **headers})
+_HEALTH_PATHS = ("/-/healthy", "/-/ready")
+FIXED_PATHS = ("/", "/probe", *_HEALTH_PATHS)
 
 
 class Routes:
     def __init__(self, targets: Mapping[str, Target], access: Access, telemetry_path: str) -> None:
         self.reload_succeeded = True
         self._targets = targets
-        self._access = access
         self._telemetry_path = telemetry_path
         self._caches: dict[str, ScrapeCache] = defaultdict(ScrapeCache)
+        routes = [
+            Route(telemetry_path, self._metrics),
+            Route("/probe", self._probe),
+            Route("/", self._status_page),
+            Route("/-/healthy", self._healthy),
+            Route("/-/ready", self._ready),
+        ]
+        router = Router(routes, redirect_slashes=False, default=plain(404, "Not found."))
+        self.application = Gate(router, access, open_paths=_HEALTH_PATHS)
 
     def poll_finished(self, name: str) -> None:
-        self._caches[name].prepare(self._snapshot(name), self.reload_succeeded)
+        if cache := self._caches.get(name):
+            cache.prepare(self._snapshot(name), self.reload_succeeded)
+
+    def forget(self, name: str) -> None:
+        """Frees the last snapshot and bodies of a target that is gone."""
+        self._caches.pop(name, None)
+
+    async def _metrics(self, request: Request) -> Response:
+        return await self._scrape("", request)
+
+    async def _probe(self, request: Request) -> Response:
+        # The empty name is the main server's, which is no entry of `targets`.
+        names = [name for name in request.query_params.getlist("target") if name]
+        if len(names) != 1:
+            return plain(400, "Give one target: /probe?target=NAME")
+        if names[0] not in self._targets:
+            return plain(404, "No such name under `targets` in the config file.")
+        return await self._scrape(names[0], request)
+
+    async def _status_page(self, _: Request) -> Response:
+        snapshots = {name: target.snapshot for name, target in self._targets.items()}
+        page = await asyncio.to_thread(status_page, snapshots, self._telemetry_path, self.reload_succeeded)
+        return HTMLResponse(page, headers={"content-security-policy": CONTENT_SECURITY_POLICY})
+
+    async def _healthy(self, _: Request) -> Response:
+        return plain(200, "Healthy.")
+
+    async def _ready(self, _: Request) -> Response:
+        # Ready whatever the poll found: a sidecar that is not would take its pod out of service.
+        is_ready = any(target.snapshot for target in self._targets.values())
+        return plain(200, "Ready.") if is_ready else plain(503, "The first poll is under way.")
+
+    async def _scrape(self, name: str, request: Request) -> Response:
+        accept, encodings = (request_header(request.scope, key) for key in ("accept", "accept-encoding"))
+        form = Format.negotiate(accept, encodings)
+        body = await self._caches[name].body(self._snapshot(name), self.reload_succeeded, form)
+        encoding = {"content-encoding": "gzip"} if form.is_gzipped else {}
+        headers = {"content-type": form.content_type, "vary": "Accept, Accept-Encoding", **encoding}
+        return Response(body, headers=headers)
 
     def _snapshot(self, name: str) -> Snapshot | None:
         return self._targets[name].snapshot if name in self._targets else None
-
-    async def __call__(
-        self, request: Mapping[str, Any], _: object, send: Callable[[dict[str, Any]], Awaitable[None]]
-    ) -> None:
-        response = await self._respond(request)
-        headers = {
-            "content-length": str(len(response.body)),
-            **response.headers,
-            **self._access.config.headers,
-        }
-        encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
-        await send({"type": "http.response.start", "status": response.status, "headers": encoded})
-        await send({"type": "http.response.body", "body": response.body})
-
-    async def _respond(self, request: Mapping[str, Any]) -> Response:
-        path = request["path"]
-        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in request["headers"]}
-        if request["method"] not in ("GET", "HEAD"):
-            return _plain(405, "Use GET.", allow="GET, HEAD")
-        if path == "/-/healthy":
-            return _plain(200, "Healthy.")
-        if path == "/-/ready":
-            # Ready whatever the poll found: a sidecar that is not would take its pod out of service.
-            is_ready = any(target.snapshot for target in self._targets.values())
-            return _plain(200, "Ready.") if is_ready else _plain(503, "The first poll is under way.")
-        if not await self._access.allows(headers.get("authorization", "")):
-            return _plain(401, "Unauthorized.", **{"www-authenticate": 'Basic realm="pg-queue-exporter"'})
-        if path == self._telemetry_path:
-            return await self._metrics("", headers)
-        if path == "/probe":
-            names = parse_qs(request["query_string"].decode("latin-1")).get("target", [])
-            if len(names) != 1:
-                return _plain(400, "Give one target: /probe?target=NAME")
-            if names[0] not in self._targets:
-                return _plain(404, "No such name under `targets` in the config file.")
-            return await self._metrics(names[0], headers)
-        if path == "/":
-            snapshots = {name: target.snapshot for name, target in self._targets.items()}
-            page = await asyncio.to_thread(
-                status_page, snapshots, self._telemetry_path, self.reload_succeeded
-            )
-            page_headers = {"content-type": "text/html; charset=utf-8"}
-            return Response(
-                200, page.encode(), page_headers | {"content-security-policy": CONTENT_SECURITY_POLICY}
-            )
-        return _plain(404, "Not found.")
-
-    async def _metrics(self, name: str, headers: Mapping[str, str]) -> Response:
-        form = Format.negotiate(headers.get("accept", ""), headers.get("accept-encoding", ""))
-        body = await self._caches[name].body(self._snapshot(name), self.reload_succeeded, form)
-        encoding = {"content-encoding": "gzip"} if form.is_gzipped else {}
-        return Response(
-            200, body, {"content-type": form.content_type, "vary": "Accept, Accept-Encoding", **encoding}
-        )

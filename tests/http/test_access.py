@@ -77,6 +77,30 @@ def test_routes_gzip_and_openmetrics(queue):
     assert "pgqueue_jobs" in {family.name for family in parse_openmetrics(modern.body.decode())}
 
 
+def test_refusals_keep_their_status_body_and_headers(web, serve):
+    policy = {"headers": {"Content-Security-Policy": "default-src 'self'"}}
+    exporter = serve("--web.config.file", web(http_server_config=policy))
+    one_target = b"Give one target: /probe?target=NAME\n"
+    for method, path, status, body in (
+        ("POST", "/absent", 405, b"Use GET.\n"),
+        ("GET", "/metrics/", 404, b"Not found.\n"),
+        ("GET", "/-/healthy%0A", 404, b"Not found.\n"),
+        ("GET", "/probe", 400, one_target),
+        ("GET", "/probe?target=", 400, one_target),
+        ("GET", "/probe?target=a&target=b", 400, one_target),
+        ("GET", "/probe?target=%ff", 404, b"No such name under `targets` in the config file.\n"),
+    ):
+        response = get(exporter, path, method=method)
+        assert (response.status, response.body) == (status, body)
+        assert dict(response.headers) == {
+            "content-length": str(len(body)),
+            "content-type": "text/plain; charset=utf-8",
+            "content-security-policy": "default-src 'self'",
+            **({"allow": "GET, HEAD"} if status == 405 else {}),
+        }
+    assert get(exporter, "/").headers.get_all("content-security-policy") == ["default-src 'self'"]
+
+
 def test_basic_auth_spares_the_health_routes_and_rotates(web, serve):
     headers = {"headers": {"X-Frame-Options": "deny"}}
     exporter = serve(
