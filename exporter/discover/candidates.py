@@ -10,7 +10,7 @@ from exporter.discover.guesses import COLUMN_HINTS, NAME_HINT, Candidate, guess
 from exporter.queues import catalog
 from exporter.queues.catalog import Table
 from exporter.queues.finder import Found, find_queues
-from exporter.queues.libraries import LIBRARIES
+from exporter.queues.libraries import HARMLESS_FUNCTIONS, LIBRARIES
 
 _HINTED = f"""
 SELECT c.oid FROM pg_class c
@@ -32,7 +32,9 @@ async def find_candidates(session: Session, found: Found) -> list[Candidate]:
     known = {(queue.layout.table.schema, queue.layout.table.name) for queue in found.queues}
     known |= {(unreadable.schema, unreadable.name) for unreadable in found.unreadable}
     tables = [
-        table for table in await catalog.shapes(session, oids) if (table.schema, table.name) not in known
+        table
+        for table in await catalog.shapes(session, oids, HARMLESS_FUNCTIONS)
+        if (table.schema, table.name) not in known
     ]
     copies = [table for table in tables if any(library.matches(table) for library in LIBRARIES)]
     others = [table for table in tables if table not in copies and not _is_a_librarys(table, found)]

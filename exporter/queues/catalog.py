@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from exporter.db.quoting import name_array, oid_array, qualified, text_array
+from exporter.db.quoting import literal, name_array, oid_array, qualified, text_array
 from exporter.db.session import Session
 
 
@@ -32,6 +32,17 @@ class Table:
 
     def has(self, *columns: str) -> bool:
         return all(column in self.columns for column in columns)
+
+
+@dataclass(frozen=True)
+class HarmlessFunction:
+    """An SQL function that a table may use and still be trusted, known by its types and its body."""
+
+    arguments: tuple[str, ...]
+    """Built-in types. `anyenum` stands for an enum that has no casts."""
+    returns: str
+    body: str
+    """A POSIX pattern for the whole body, in any letter case. It must leave no way to call the owner's code."""
 
 
 class _Row(NamedTuple):
@@ -63,17 +74,12 @@ WHERE c.relnamespace = ANY(ARRAY(SELECT relnamespace FROM pg_class WHERE oid = A
   AND {IS_USER_TABLE} AND NOT c.relispartition AND NOT (c.relpersistence = 'u' AND pg_is_in_recovery())
   AND EXISTS (SELECT FROM unnest({{endings}}) e WHERE right(c.relname, length(e)) = e)"""
 
-# A function whose words leave it no way to call anything but get_bit(). One of River's indexes uses such a one.
-_ONLY_TESTS_BITS = """
-p.prolang = (SELECT oid FROM pg_language WHERE lanname = 'sql') AND p.proconfig IS NULL
-AND p.prorettype = 'bool'::regtype AND p.pronargs = 2 AND p.proargtypes[0] = 'bit'::regtype
-AND (SELECT typtype FROM pg_type WHERE oid = p.proargtypes[1]) = 'e'
-AND NOT EXISTS (SELECT FROM pg_cast WHERE p.proargtypes[1] IN (castsource, casttarget))
-AND p.prosrc ~* ('^[[:space:]]*select([[:space:](),=;]+(case|when|then|else|end|get_bit|bitmask|state'
-                 || '|[0-9]+|''[a-z]+''))+[[:space:];]*$')"""
+_IS_ENUM_WITHOUT_CASTS = """(SELECT typtype FROM pg_type WHERE oid = {type}) = 'e'
+AND NOT EXISTS (SELECT FROM pg_cast WHERE {type} IN (castsource, casttarget))"""
 
 # A table's owner can make a plain SELECT call their function: through a cast of a column's type, through an
 # expression that the planner folds (index, statistics, partition key), or through a foreign partition.
+# Before version 15 a stored generated column, which runs nothing on a read, depends as a part of its table.
 # pg_get_expr() is given no table, which it would lock.
 _SHAPES = """
 WITH RECURSIVE family(root, oid) AS (
@@ -88,7 +94,7 @@ WITH RECURSIVE family(root, oid) AS (
   ) o(class, oid), LATERAL (
     SELECT coalesce((SELECT oprcode::oid FROM pg_operator
                      WHERE refclassid = 'pg_operator'::regclass AND oid = refobjid), refobjid) AS refobjid
-    FROM pg_depend WHERE classid = o.class AND objid = o.oid
+    FROM pg_depend WHERE classid = o.class AND objid = o.oid AND objsubid = 0
       AND refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass) OFFSET 0
   ) d
   UNION ALL
@@ -112,26 +118,45 @@ LEFT JOIN pg_enum e ON e.enumtypid = a.atttypid
 WHERE c.oid = ANY({oids}) ORDER BY n.nspname, c.relname, a.attnum"""
 
 
-async def tables_with(session: Session, columns: Collection[str], names: Collection[str] = ()) -> list[Table]:
+def _fits(function: HarmlessFunction) -> str:
+    """A condition on pg_proc as `p`."""
+    conditions = [
+        "p.prolang = (SELECT oid FROM pg_language WHERE lanname = 'sql') AND p.proconfig IS NULL",
+        f"p.prorettype = {literal(function.returns)}::regtype AND p.pronargs = {len(function.arguments)}",
+        f"p.prosrc ~* {literal(f'^({function.body})$')}",
+    ]
+    for index, wanted in enumerate(function.arguments):
+        found = f"p.proargtypes[{index}]"
+        is_enum = _IS_ENUM_WITHOUT_CASTS.format(type=found)
+        conditions.append(is_enum if wanted == "anyenum" else f"{found} = {literal(wanted)}::regtype")
+    return " AND ".join(conditions)
+
+
+async def tables_with(
+    session: Session, columns: Collection[str], names: Collection[str], harmless: Iterable[HarmlessFunction]
+) -> list[Table]:
     """Tables that have any of these columns, or one of these names."""
     parts = [_NAMED.format(names=name_array(names))]
     if columns:
         parts.append(_WITH_COLUMN.format(columns=name_array(columns)))
-    return await shapes(session, await session.read(" UNION ".join(parts), int))
+    return await shapes(session, await session.read(" UNION ".join(parts), int), harmless)
 
 
-async def tables_beside(session: Session, tables: Iterable[Table], endings: Collection[str]) -> list[Table]:
+async def tables_beside(
+    session: Session, tables: Iterable[Table], endings: Collection[str], harmless: Iterable[HarmlessFunction]
+) -> list[Table]:
     """Tables in the same schemas whose names have one of these endings."""
     query = _BESIDE.format(oids=oid_array(table.oid for table in tables), endings=text_array(endings))
-    return await shapes(session, await session.read(query, int))
+    return await shapes(session, await session.read(query, int), harmless)
 
 
-async def shapes(session: Session, oids: list[int]) -> list[Table]:
+async def shapes(session: Session, oids: list[int], harmless: Iterable[HarmlessFunction]) -> list[Table]:
     if not oids:
         return []
     columns: dict[int, dict[str, Column]] = {}
     tables = []
-    for row in await session.read(_SHAPES.format(oids=oid_array(oids), harmless=_ONLY_TESTS_BITS), _Row):
+    is_harmless = " OR ".join(map(_fits, harmless)) or "false"
+    for row in await session.read(_SHAPES.format(oids=oid_array(oids), harmless=is_harmless), _Row):
         if row.oid not in columns:
             columns[row.oid] = {}
             tables.append(

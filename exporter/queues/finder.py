@@ -10,7 +10,7 @@ from exporter.db.session import Session
 from exporter.queues import catalog, handmade
 from exporter.queues.catalog import Table
 from exporter.queues.layout import Layout, Neighbours, UnknownLayout
-from exporter.queues.libraries import LIBRARIES
+from exporter.queues.libraries import HARMLESS_FUNCTIONS, LIBRARIES
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ class Found:
 
 async def find_queues(session: Session, entries: Sequence[QueueEntry], discover: bool) -> Found:
     markers = {*handmade.MARKER_COLUMNS, *(columns[0] for lib in LIBRARIES for columns in lib.fingerprints)}
-    tables = await catalog.tables_with(session, markers if discover else (), [e.table for e in entries])
+    names = [entry.table for entry in entries]
+    tables = await catalog.tables_with(session, markers if discover else (), names, HARMLESS_FUNCTIONS)
     neighbours = await _neighbours(session, tables)
     queues: list[Queue] = []
     unreadable: list[Unreadable] = []
@@ -66,7 +67,8 @@ async def find_queues(session: Session, entries: Sequence[QueueEntry], discover:
 async def _neighbours(session: Session, tables: list[Table]) -> dict[str, dict[str, Table]]:
     owners = [(table, lib) for table in tables for lib in LIBRARIES if lib.companions and lib.matches(table)]
     endings = {ending for _, library in owners for ending in library.companions}
-    companions = await catalog.tables_beside(session, (t for t, _ in owners), endings) if owners else []
+    owned = [table for table, _ in owners]
+    companions = await catalog.tables_beside(session, owned, endings, HARMLESS_FUNCTIONS) if owners else []
     by_schema: dict[str, dict[str, Table]] = defaultdict(dict)
     for table in (*tables, *companions):
         by_schema[table.schema][table.name] = table

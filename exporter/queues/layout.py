@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from exporter.queues.catalog import Table
+from exporter.queues.catalog import HarmlessFunction, Table
 
 
 class State(StrEnum):
@@ -103,6 +103,8 @@ class Library:
     """A pattern. Under another name the table is taken for a copy, and watched only if the config says so."""
     owns_schema: bool = False
     """It installs into a schema of its own, whose other tables `discover` then does not suggest."""
+    harmless_functions: tuple[HarmlessFunction, ...] = ()
+    """Those that its indexes call. Any other function of the owner's makes a table untrusted."""
 
     def matches(self, table: Table) -> bool:
         return any(table.has(*fingerprint) for fingerprint in self.fingerprints)

@@ -32,3 +32,5 @@ LIBRARIES: tuple[Library, ...] = (
     river.LIBRARY,
     solid_queue.LIBRARY,
 )
+
+HARMLESS_FUNCTIONS = tuple(function for library in LIBRARIES for function in library.harmless_functions)

@@ -1,6 +1,6 @@
 """River (Go). Its leader promotes scheduled and retryable jobs once they are due."""
 
-from exporter.queues.catalog import Table
+from exporter.queues.catalog import HarmlessFunction, Table
 from exporter.queues.declaring import (
     INTEGER,
     TEXT,
@@ -14,6 +14,14 @@ from exporter.queues.declaring import (
     require_labels,
 )
 from exporter.queues.layout import ClaimText, Layout, Library, Neighbours, State
+
+# The unique index calls this. Its words leave it no way to call anything but get_bit().
+_STATE_IN_BITMASK = HarmlessFunction(
+    arguments=("bit", "anyenum"),
+    returns="bool",
+    body="[[:space:]]*select"
+    "([[:space:](),=;]+(case|when|then|else|end|get_bit|bitmask|state|[0-9]+|'[a-z]+'))+[[:space:];]*",
+)
 
 
 def _layout(table: Table, neighbours: Neighbours) -> Layout:
@@ -55,4 +63,5 @@ LIBRARY = Library(
     _layout,
     companions=("river_queue",),
     table_name=".*river_job",
+    harmless_functions=(_STATE_IN_BITMASK,),
 )

@@ -68,6 +68,22 @@ def test_an_index_function_that_does_more_than_test_bits_is_not_run(altered):
     )
 
 
+def test_a_generated_column_is_trusted_but_its_function_in_a_partition_key_is_not(database, install):
+    with database.connect() as connection:
+        install(connection, "oban", "oban")
+        connection.execute("""
+            CREATE FUNCTION key_of(meta jsonb) RETURNS text LANGUAGE plpgsql IMMUTABLE
+              AS $$BEGIN RETURN meta ->> 'uniq_key'; END$$;
+            ALTER TABLE oban_jobs ADD uniq_key text GENERATED ALWAYS AS (key_of(meta)) STORED;
+            CREATE UNIQUE INDEX ON oban_jobs (uniq_key) WHERE uniq_key IS NOT NULL;
+            CREATE TABLE parted (id int, run_at timestamptz, status text, payload jsonb)
+              PARTITION BY LIST (key_of(payload))""")
+    metrics = collect(database.dsn())
+    assert jobs(metrics, relname="oban_jobs")["emails"]["ready"] == 3
+    refused = metrics.series("collector_errors_total", reason="untrusted_code")
+    assert [series.labels["relname"] for series in refused] == ["parted"]
+
+
 def test_a_copy_is_only_suggested_until_the_config_lists_it(altered):
     original = jobs(altered.metrics, relname="oban_jobs")
     assert original["emails"]["ready"] == 3
