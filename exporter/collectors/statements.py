@@ -1,21 +1,26 @@
 """The workers' real claims, and statements that notify, from pg_stat_statements."""
 
+import asyncio
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from exporter.collectors.claim_index import Claim, as_claim
+from exporter.collectors.claim_index import Claimed as Claimed
+from exporter.collectors.claim_totals import ClaimTotals, Entry, Usage
 from exporter.collectors.metric import TABLE, Metric, Sample, TableId
 from exporter.collectors.pacing import Pacer
-from exporter.collectors.sql_text import names_in, sends_notify, without_comments
+from exporter.collectors.sql_text import sends_notify, without_comments
 from exporter.db.errors import ReadingError
-from exporter.db.quoting import identifier, literal, oid_array
+from exporter.db.quoting import identifier, oid_array
 from exporter.db.session import Session
 
 CALLS = Metric("claim_calls_total", "Claim statements that the workers ran.", TABLE)
 SECONDS = Metric("claim_seconds_total", "Time spent running them.", TABLE)
 
 _TEXT_BUDGET = 0.003
+_TEXTS_AT_ONCE = 1000
 _NOT_PRELOADED = "55000"
 _ODD_BYTES = ("22021", "22P05")
 _ODD_BYTES_FIX = (
@@ -31,25 +36,15 @@ UNION ALL
 SELECT dbid, queryid, userid, sum(calls)::bigint, sum(total_exec_time) / 1000 FROM s
 WHERE queryid = ANY('{{{ids}}}'::bigint[]) GROUP BY 1, 2, 3"""
 
+_LISTING = """
+SELECT DISTINCT dbid, queryid FROM {schema}.pg_stat_statements(false)
+WHERE dbid = ANY({databases}) AND queryid IS NOT NULL"""
+
 _TEXTS = """
 SELECT dbid, queryid, min(left(query, 10000) COLLATE "C") FROM {schema}.pg_stat_statements(true)
-WHERE dbid = ANY({databases}) AND queryid <> ALL('{{{ids}}}'::bigint[]) AND query ~* {words} GROUP BY 1, 2"""
+WHERE dbid = ANY({databases}) AND queryid = ANY('{{{ids}}}'::bigint[]) AND query IS NOT NULL GROUP BY 1, 2"""
 
 _Key = tuple[int, int]
-
-
-class Claimed(NamedTuple):
-    """A table, and how the text of its claim is known."""
-
-    table: TableId
-    database_oid: int
-    pattern: str
-    names: frozenset[tuple[str, str]]
-
-
-class Usage(NamedTuple):
-    calls: int = 0
-    seconds: float = 0
 
 
 class NotifyingStatement(NamedTuple):
@@ -69,105 +64,103 @@ class Statements:
             yield SECONDS.of(usage.seconds, *table)
 
 
-def claimed_table(query: str, candidates: Sequence[Claimed]) -> TableId | None:
-    """None also where a name without a schema fits two tables."""
-    code = without_comments(query)
-    if not re.match(r"[\s(]*(select|with|update|delete)\b", code, re.I):
-        return None
-    names = names_in(code)
-    fitting = [c for c in candidates if re.search(c.pattern, code, re.I)]
-    named = [c for c in fitting if c.names & names]
-    named = named or [c for c in fitting if any((None, name) in names for _, name in c.names)]
-    return named[0].table if len(named) == 1 else None
+def _is_notifying(text: str) -> bool:
+    if "notify" not in text.lower() or not sends_notify(text):
+        return False
+    return not re.match(r"\s*(create|alter)\b", without_comments(text), re.I)
+
+
+def _query_ids(keys: Iterable[_Key]) -> str:
+    return ",".join({str(query_id) for _, query_id in keys})
 
 
 class StatementsCollector:
-    """Adds up changes, so that its counters survive evictions and resets."""
+    """Reads each statement's text once. What it learns there does not depend on which tables are watched."""
 
     def __init__(self) -> None:
-        self._claimed: Sequence[Claimed] = ()
-        self._examined: set[int] = set()
+        self._totals = ClaimTotals()
+        self._patterns: set[str] = set()
+        self._examined: set[_Key] = set()
         self._fingerprint: object = None
         self._text_reads = Pacer()
         self._text_error: ReadingError | None = None
-        self._tables: dict[_Key, TableId] = {}
+        self._claims: dict[_Key, Claim] = {}
         self._notifying: dict[_Key, str] = {}
-        self._last: dict[tuple[int, int, int], Usage] = {}
-        self._totals: dict[TableId, Usage] = {}
 
     async def read(
         self, session: Session, schema: str, databases: Mapping[int, str], claimed: Sequence[Claimed]
     ) -> Statements | None:
         """None where the extension is created but its library is not loaded."""
-        scope = {"schema": identifier(schema), "databases": oid_array(databases)}
+        self._totals.watch(claimed)
+        database_oids = {*databases, *(table.database_oid for table in self._totals.tables.values())}
+        scope = {"schema": identifier(schema), "databases": oid_array(database_oids)}
         try:
             fingerprint, counters = await self._read_counters(session, scope)
         except ReadingError as error:
             if error.sqlstate == _NOT_PRELOADED:
                 return None
             raise
-        if claimed != self._claimed:
-            self._claimed, self._examined, self._tables, self._fingerprint = claimed, set(), {}, None
+        is_due = self._text_reads.is_due(_TEXT_BUDGET)
+        if new_patterns := {table.pattern for table in claimed} - self._patterns:
+            self._patterns |= new_patterns
+            self._examined.clear()
+        if new_patterns or (is_due and fingerprint != self._fingerprint):
+            self._fingerprint = None
             await self._examine_new_statements(session, scope)
-        elif self._text_reads.is_due(_TEXT_BUDGET) and fingerprint != self._fingerprint:
-            await self._examine_new_statements(session, scope)
+            self._fingerprint = fingerprint
+            _, counters = await self._read_counters(session, scope)
         elif self._text_error:
             raise self._text_error.with_fix()
-        else:
-            return self._report(counters, databases)
-        self._fingerprint = fingerprint
-        return self._report((await self._read_counters(session, scope))[1], databases)
+        return self._report(counters, databases)
 
     async def _read_counters(
         self, session: Session, scope: Mapping[str, str]
-    ) -> tuple[object, dict[tuple[int, int, int], Usage]]:
-        ids = ",".join(str(query_id) for _, query_id in {*self._tables, *self._notifying})
-        rows = await session.read(_COUNTERS.format(ids=ids, **scope), lambda *v: (v[:3], Usage(*v[3:])))
-        counters = dict(rows)
-        return counters.pop((None, None, None)), counters
+    ) -> tuple[object, dict[Entry, Usage]]:
+        query = _COUNTERS.format(ids=_query_ids([*self._claims, *self._notifying]), **scope)
+        rows = dict(await session.read(query, lambda *v: (v[:3], Usage(*v[3:]))))
+        fingerprint = rows.pop((None, None, None))
+        return fingerprint, {Entry(*key): usage for key, usage in rows.items()}
 
     async def _examine_new_statements(self, session: Session, scope: Mapping[str, str]) -> None:
-        words = {"notify", *(name for claimed in self._claimed for _, name in claimed.names)}
-        pattern = "|".join(re.sub(r"[^0-9A-Za-z_]+", ".+", word) for word in words)
-        if len(self._examined) > 10_000:
-            self._examined.clear()
-        query = _TEXTS.format(ids=",".join(map(str, self._examined)), words=literal(pattern), **scope)
         try:
             with self._text_reads.measuring(session):
-                texts = await session.read(query, lambda *values: values)
+                listed = set(await session.read(_LISTING.format(**scope), lambda *key: key))
+                self._examined &= listed
+                new = list(listed - self._examined)
+                for start in range(0, len(new), _TEXTS_AT_ONCE):
+                    query = _TEXTS.format(ids=_query_ids(new[start : start + _TEXTS_AT_ONCE]), **scope)
+                    for key, text in await session.read(query, lambda *v: (v[:2], v[2])):
+                        self._examine(key, text)
+                        # Thousands of texts in one stretch would hold up the scrapes.
+                        await asyncio.sleep(0)
         except ReadingError as error:
             if error.is_outage:
                 raise
             # Kept until the next attempt, which may be polls away: the failure must not flap.
             self._text_error = error.with_fix(_ODD_BYTES_FIX if error.sqlstate in _ODD_BYTES else "")
-            self._fingerprint = None
             raise self._text_error.with_fix() from None
         self._text_error = None
-        for database_oid, query_id, text in texts:
-            if table := claimed_table(text, [c for c in self._claimed if c.database_oid == database_oid]):
-                self._tables[database_oid, query_id] = table
-            elif sends_notify(text) and not re.match(r"\s*(create|alter)\b", without_comments(text), re.I):
-                self._notifying[database_oid, query_id] = text[:500]
-            else:
-                self._examined.add(query_id)
 
-    def _report(
-        self, counters: dict[tuple[int, int, int], Usage], databases: Mapping[int, str]
-    ) -> Statements:
-        watched = {claimed.table for claimed in self._claimed}
-        totals = {table: usage for table, usage in self._totals.items() if table in watched}
-        notifying = []
-        for key, now in counters.items():
-            if table := self._tables.get(key[:2]):
-                before = self._last.get(key, Usage())
-                before = before if before.calls <= now.calls else Usage()
-                total = totals.get(table, Usage())
-                seconds = total.seconds + max(0, now.seconds - before.seconds)
-                totals[table] = Usage(total.calls + now.calls - before.calls, seconds)
-            elif text := self._notifying.get(key[:2]):
-                notifying.append(NotifyingStatement(databases[key[0]], text, now.calls))
-        present = {key[:2] for key in counters}
-        self._tables = {key: table for key, table in self._tables.items() if key in present}
-        self._notifying = {key: text for key, text in self._notifying.items() if key in present}
-        self._last, self._totals = counters, totals
-        return Statements(totals, sorted(notifying, key=lambda statement: -statement.calls)[:20])
+    def _examine(self, key: _Key, text: str) -> None:
+        self._examined.add(key)
+        if claim := as_claim(text, self._patterns):
+            self._claims[key] = claim
+        if _is_notifying(text):
+            self._notifying[key] = text[:500]
+
+    def _report(self, counters: Mapping[Entry, Usage], databases: Mapping[int, str]) -> Statements:
+        for evicted in {*self._claims, *self._notifying} - {entry.statement for entry in counters}:
+            self._claims.pop(evicted, None)
+            self._notifying.pop(evicted, None)
+            self._examined.discard(evicted)
+            self._fingerprint = None
+        owners = {key: self._totals.table_of(key[0], claim) for key, claim in self._claims.items()}
+        notifying = [
+            NotifyingStatement(databases[entry.database_oid], text, usage.calls)
+            for entry, usage in counters.items()
+            if (text := self._notifying.get(entry.statement))
+            and entry.database_oid in databases
+            and not owners.get(entry.statement)
+        ]
+        notifying.sort(key=lambda statement: -statement.calls)
+        return Statements(self._totals.advance(counters, owners), notifying[:20])
