@@ -9,7 +9,14 @@ from exporter.db.quoting import identifier
 from exporter.db.session import Session
 from exporter.discover.queue_section import queue_blocks
 from exporter.discover.spelling import SQL_MARK, comment, psql_connect, scalar, sequence, sql
-from exporter.discover.survey import Grantee, Survey, connect_grants, read_grantee, survey
+from exporter.discover.survey import (
+    Grantee,
+    Survey,
+    connect_grants,
+    read_grantee,
+    statements_are_recorded,
+    survey,
+)
 from exporter.queues.grants import monitor_grant, row_security_grant
 
 
@@ -21,6 +28,7 @@ async def discover(server: Server) -> str:
         databases = watched_databases(server, facts)
         grantee = await read_grantee(session, facts.role)
         connects = await connect_grants(session, list(dict.fromkeys([facts.database, *databases])), grantee)
+        is_recorded = await statements_are_recorded(session)
     finally:
         await session.close()
 
@@ -41,6 +49,7 @@ async def discover(server: Server) -> str:
         ["queues:", *(queues[0] if queues else ())],
         *queues[1:],
         list(_grants(surveys, grantee, connects, names_databases)),
+        list(_untracking(surveys, grantee)) if is_recorded else [],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
@@ -108,3 +117,20 @@ def _grants(
         if surveyed.grants and names_databases:
             yield sql(psql_connect(surveyed.database))
         yield from map(sql, surveyed.grants)
+
+
+def _untracking(surveys: Sequence[Survey], grantee: Grantee) -> Iterator[str]:
+    """Comes last, so that an administrator who may not run it has run all the grants."""
+    role = identifier(grantee.name)
+    crowding = "The exporter's queries take several entries of pg_stat_statements for each table"
+    if any(surveyed.grantee_can_claim for surveyed in surveys):
+        yield from comment(
+            f"{crowding}. {role} can change jobs, so its statements may be the workers' and must stay"
+            " tracked. Monitor with a role of its own, and discover prints how to keep that one out."
+        )
+        return
+    yield from comment(
+        f"{crowding}, and can push out your application's. The next line keeps this role out of it."
+        " It needs a superuser; the exporter works without it."
+    )
+    yield sql(f"ALTER ROLE {role} SET pg_stat_statements.track = 'none';")

@@ -41,6 +41,7 @@ class Survey:
     candidates: Sequence[Candidate] = ()
     grants: Sequence[str] = ()
     hidden_by_row_security: Sequence[Table] = ()
+    grantee_can_claim: bool = False
 
 
 async def read_grantee(session: Session, role: str) -> Grantee:
@@ -59,6 +60,13 @@ async def connect_grants(session: Session, databases: Sequence[str], grantee: Gr
     ]
 
 
+async def statements_are_recorded(session: Session) -> bool:
+    """The loaded library records every database, whether or not the extension is created there."""
+    query = "SELECT current_setting('pg_stat_statements.track', true) IS NOT NULL"
+    [is_loaded] = await session.read(query, bool)
+    return is_loaded
+
+
 async def survey(
     session: Session, database: str, entries: Sequence[QueueEntry], discover: bool, grantee: Grantee
 ) -> Survey:
@@ -72,9 +80,11 @@ async def survey(
             schema_grant(name, grantee.name) for name in await session.read(_CLOSED_STATEMENTS_SCHEMA, str)
         ]
         hidden = await _hidden_by_row_security(session, layouts, grantee)
+        can_claim = grantee.is_ours and await _can_claim(session, layouts)
     except ReadingError as error:
         return Survey(database, entries, error)
-    return Survey(database, entries, None, found, obstacles, candidates, list(dict.fromkeys(needed)), hidden)
+    needed = list(dict.fromkeys(needed))
+    return Survey(database, entries, None, found, obstacles, candidates, needed, hidden, can_claim)
 
 
 def _is_listed(table: Table, entries: Sequence[QueueEntry]) -> bool:
@@ -92,6 +102,13 @@ async def _obstacle(session: Session, layout: Layout) -> ReadingError | None:
             raise
         return error
     return None
+
+
+async def _can_claim(session: Session, layouts: list[Layout]) -> bool:
+    """Then the workers may well log in as our role."""
+    query = f"""SELECT 1 FROM unnest({oid_array(layout.table.oid for layout in layouts)}) o
+        WHERE has_any_column_privilege(o, 'UPDATE') OR has_table_privilege(o, 'DELETE') LIMIT 1"""
+    return bool(await session.read(query, int))
 
 
 async def _hidden_by_row_security(session: Session, layouts: list[Layout], grantee: Grantee) -> list[Table]:

@@ -6,6 +6,7 @@ from exporter.config.load import Sources, load
 from exporter.db.quoting import identifier
 from lab.exporter import Metrics, collect, run
 from lab.library_checks import discover, jobs, new_role, printed_sql, run_in_psql, series_names
+from lab.postgres import Postgres
 from lab.process import free_port
 from lab.workload import CLAIM, ENQUEUE, REFERENCE_OUTBOX, REFERENCE_QUEUE
 
@@ -167,3 +168,17 @@ def test_an_unreachable_server_is_an_error_and_prints_no_config():
     assert done.stdout == ""
     assert "Traceback" not in done.stderr
     assert "refused" in done.stderr
+
+
+def test_a_role_that_the_workers_may_share_stays_in_pg_stat_statements(queue):
+    role = new_role(queue)
+    assert printed_sql(discover(queue.dsn(role)))[-1].endswith("SET pg_stat_statements.track = 'none';")
+    queue.execute(f"GRANT UPDATE (status) ON jobs TO {role}")
+    report = discover(queue.dsn(role))
+    assert "pg_stat_statements.track" not in report
+    assert "Monitor with a role of its own" in words(report)
+
+
+def test_without_pg_stat_statements_nothing_is_said_of_it():
+    with Postgres({"shared_preload_libraries": ""}) as server:
+        assert "pg_stat_statements" not in discover(server.dsn())
