@@ -86,6 +86,11 @@ class Relation(NamedTuple):
     def opts_out_of_autovacuum(self) -> bool:
         return bool(re.search(r"\bautovacuum_enabled=(f|n|of|0)", self.options, re.I))
 
+    @property
+    def last_vacuum(self) -> float:
+        """0 if there has been none."""
+        return max(self.last_autovacuum or 0, self.last_manual_vacuum or 0)
+
     def threshold(self, server: Autovacuum) -> float:
         scale_factor = self.option("autovacuum_vacuum_scale_factor", server.scale_factor)
         base = self.option("autovacuum_vacuum_threshold", server.threshold)
@@ -112,6 +117,11 @@ class Counters(NamedTuple):
         """Counts from zero after a reset."""
         change = Counters(*(now - then for now, then in zip(self, before, strict=True)))
         return self if min(change) < 0 else change
+
+
+class LastVacuums(NamedTuple):
+    auto: float | None
+    manual: float | None
 
 
 @dataclass(frozen=True)
@@ -147,8 +157,30 @@ class TableStats:
         return self.autovacuum.enabled and not any(leaf.opts_out_of_autovacuum for leaf in self.leaves)
 
     @property
-    def threshold(self) -> float | None:
+    def leaves_needing_vacuum(self) -> list[Relation]:
+        return [leaf for leaf in self.leaves if leaf.dead > leaf.threshold(self.autovacuum)]
+
+    @property
+    def last_vacuums(self) -> LastVacuums:
+        """Of the leaf that has gone longest without the vacuum that it needs. If none needs one, the newest."""
+        needing = sorted(self.leaves_needing_vacuum, key=lambda leaf: leaf.last_vacuum)
+        judged = needing[:1] or self.leaves
+        return LastVacuums(
+            max(filter(None, (leaf.last_autovacuum for leaf in judged)), default=None),
+            max(filter(None, (leaf.last_manual_vacuum for leaf in judged)), default=None),
+        )
+
+    @property
+    def highest_leaf_threshold(self) -> float | None:
         return max((leaf.threshold(self.autovacuum) for leaf in self.leaves), default=None)
+
+    @property
+    def threshold(self) -> float | None:
+        """The sum of the leaves' dead tuples passes it only if one of them needs a vacuum."""
+        highest, dead = self.highest_leaf_threshold, self.dead
+        if highest is None or self.leaves_needing_vacuum:
+            return highest
+        return max(highest, min(leaf.threshold(self.autovacuum) + (dead - leaf.dead) for leaf in self.leaves))
 
     def samples(self) -> Iterator[Sample]:
         table, leaves, live, dead = self.table, self.leaves, self.live, self.dead
@@ -160,12 +192,13 @@ class TableStats:
         yield TUPLES.of(self.totals.inserted, *table, "insert")
         yield TUPLES.of(self.totals.updated, *table, "update")
         yield TUPLES.of(self.totals.deleted, *table, "delete")
-        for mode, count, times in (
-            ("auto", self.totals.autovacuums, [leaf.last_autovacuum for leaf in leaves]),
-            ("manual", self.totals.manual_vacuums, [leaf.last_manual_vacuum for leaf in leaves]),
+        last = self.last_vacuums
+        for mode, count, ended in (
+            ("auto", self.totals.autovacuums, last.auto),
+            ("manual", self.totals.manual_vacuums, last.manual),
         ):
             yield VACUUMS.of(count, *table, mode)
-            yield LAST_VACUUM.of(min(filter(None, times), default=None), *table, mode)
+            yield LAST_VACUUM.of(ended, *table, mode)
         yield AUTOVACUUM.of(self.autovacuum_enabled, *table)
         yield THRESHOLD.of(self.threshold, *table)
 

@@ -21,8 +21,7 @@ _COST_SECONDS_PER_PAGE = 22 * 0.002
 
 
 def _since_vacuum(stats: TableStats) -> float | None:
-    times = [(leaf.read_at, leaf.last_autovacuum, leaf.last_manual_vacuum) for leaf in stats.leaves]
-    return min((now - end for now, *ends in times for end in ends if end), default=None)
+    return min((stats.family[0].read_at - end for end in stats.last_vacuums if end), default=None)
 
 
 def surviving_tuples(watch: Watch, stats: TableStats, horizon_age: float) -> float:
@@ -122,11 +121,12 @@ def autovacuum_advice(watch: Watch) -> Iterator[VacuumAdvice]:
     sizes = {size.stats.table: size for size in watch.last.reports(TableSize)}
     for stats in watch.tables():
         churn, nap, size = watch.churn(stats.table), stats.autovacuum.naptime, sizes.get(stats.table)
-        if churn <= 0 or stats.threshold is None:
+        current = stats.highest_leaf_threshold
+        if churn <= 0 or current is None:
             continue
         threshold = max(_LEAST_THRESHOLD, int(round(churn * nap / 2, -2)))
         options = []
-        if stats.threshold > 2 * threshold:
+        if current > 2 * threshold:
             options += ["autovacuum_vacuum_scale_factor = 0", f"autovacuum_vacuum_threshold = {threshold}"]
         pages = size.indexes / size.block_size + churn * nap / size.most_rows_per_page if size else 0
         cost_limit = min(10_000, math.ceil(pages * _COST_SECONDS_PER_PAGE / (nap / 4) / 100) * 100)
@@ -138,6 +138,4 @@ def autovacuum_advice(watch: Watch) -> Iterator[VacuumAdvice]:
         names = (qualified(leaf.schema, leaf.name) for leaf in stats.leaves if leaf.updated or leaf.deleted)
         sql = [f"ALTER TABLE {name} SET ({', '.join(options)});" for name in names if options]
         table = stats.table
-        yield VacuumAdvice(
-            table.datname, sql_name(table), round(churn, 1), round(stats.threshold), threshold, sql
-        )
+        yield VacuumAdvice(table.datname, sql_name(table), round(churn, 1), round(current), threshold, sql)
