@@ -2,7 +2,7 @@
 
 import sys
 
-from lab.bench import database_cost, fleet, own_cost
+from lab.bench import database_cost, fleet, own_cost, tenants
 from lab.bench.contenders import PEER_ROLE
 from lab.bench.meters import SETTINGS, meter_roles
 from lab.bench.report import Report
@@ -16,6 +16,7 @@ CASES = {
     "scraping": own_cost.scraping,
     "memory": own_cost.memory,
     "fleet": fleet.fleet,
+    "tenants": tenants.tenants,
     "workers": own_cost.workers,
 }
 
