@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import replace
 
-from exporter.collectors.depth.report import Depth, QueueDepth
+from exporter.collectors.depth.report import OTHER_NAMES, Depth, QueueDepth
 from exporter.diagnose import thresholds as limits
 from exporter.diagnose.findings import Finding, Remedy, Severity, sql_name
 from exporter.diagnose.watch import Series, Watch, lasting, span
@@ -72,7 +72,8 @@ def _too_deep(watch: Watch, table: Depth, name: str, series: Series[QueueDepth])
     if warning_at <= limits.DEPTH_CRITICAL_JOBS:
         critical_at = min(critical_at, limits.DEPTH_CRITICAL_JOBS + 1)
     now = series[-1][1]
-    if _waiting(now) < warning_at:
+    # A sum of many queues says nothing of any one, and a deep one keeps its name.
+    if name == OTHER_NAMES or _waiting(now) < warning_at:
         return None
 
     def has_lasted(level: float) -> bool:

@@ -25,6 +25,15 @@ WAITING = (State.READY, State.OVERDUE)
 
 
 @dataclass(frozen=True)
+class QueueKey:
+    """What a job's row stores in place of its queue's name. An index can skip along this, but not a join."""
+
+    column: str
+    lookup: str
+    """A query for each key and its name. It may read only columns that the tally's join reads."""
+
+
+@dataclass(frozen=True)
 class Tally:
     """Some jobs in one state: `FROM table alias joins WHERE where`. No job may match two tallies.
 
@@ -43,6 +52,7 @@ class Tally:
     """Turns that minimum, put at `{}`, into a timestamptz."""
     joins: str = ""
     alias: str = "j"
+    queue_key: QueueKey | None = None
 
 
 @dataclass(frozen=True)

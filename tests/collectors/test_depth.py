@@ -143,6 +143,57 @@ def test_a_name_keeps_its_place_until_a_much_larger_one_needs_it(database):
         assert ready(exporter.after_polls(2)) == {"second": 0, "(other)": 0}
 
 
+def add_old(database, name, count, ago):
+    database.execute(
+        f"INSERT INTO jobs (run_at, status, queue) SELECT now() - interval '{ago}', 'pending', {name}"
+        f" FROM generate_series(1, {count}) n"
+    )
+
+
+def test_one_late_job_keeps_its_name_among_a_thousand_deeper_healthy_queues(database):
+    database.execute(NAMED)
+    add_named(database, "'q' || n % 1000", 20_000)
+    with Exporter(database.dsn("monitor")) as exporter:
+        exporter.after_polls()
+        add_old(database, "'payments'", 1, "3 hours")
+        running = exporter.wait_for(lambda m: "payments" in ready(m))
+    for metrics in (running, collect(database.dsn("monitor"))):
+        assert (len(ready(metrics)), ready(metrics)["payments"]) == (101, 1)
+        assert sum(ready(metrics).values()) == 20_001
+        assert metrics.get("oldest_ready_age_seconds", queue="payments") >= 3 * 3600
+        assert metrics.get("oldest_ready_age_seconds", queue="(other)") < 3600
+
+
+def test_the_late_and_the_deep_share_the_names(database):
+    database.execute(NAMED)
+    add_old(database, "'late' || n", 10, "10 days")
+    add_old(database, "'latest'", 1, "30 days")
+    add_named(database, "'deep' || n % 5", 10_000)
+    add_named(database, "'deepest'", 5000)
+    depths = ready(collect(database.dsn("monitor"), {"max_queue_names": 2}))
+    assert depths == {"latest": 1, "deepest": 5000, "(other)": 10_010}
+
+
+def test_a_wait_that_max_wait_allows_earns_no_name(database):
+    database.execute(NAMED)
+    add_old(database, "'patient'", 1, "10 min")
+    add_named(database, "'larger'", 5)
+    config = {"max_queue_names": 1, "queues": [{"table": "jobs", "max_wait": "1h"}]}
+    assert ready(collect(database.dsn("monitor"), config)) == {"larger": 5, "(other)": 1}
+
+
+def test_a_name_that_an_earlier_count_summed_away_is_shown_without_that_state(database):
+    database.execute(NAMED)
+    add_old(database, "'q' || n % 5", 10, "-1 day")
+    add_old(database, "'undated'", 1, "-1 day")
+    # Jobs without a due time are counted after the scheduled ones.
+    database.execute("INSERT INTO jobs (status, queue) VALUES ('pending', 'undated')")
+    metrics = collect(database.dsn("monitor"), {"max_queue_names": 1})
+    assert metrics.get("jobs", queue="undated", state="ready") == 1
+    assert metrics.get("jobs", queue="undated", state="scheduled") is None
+    assert metrics.get("jobs", queue="(other)", state="scheduled") == 11
+
+
 @pytest.mark.parametrize("name", ["it's; DROP TABLE jobs --", 'a"b\\c\nd', "{}%s{0}", "очередь"])
 def test_queue_names_stay_text(database, name):
     database.execute(NAMED)

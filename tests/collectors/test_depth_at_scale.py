@@ -3,6 +3,7 @@
 import pytest
 
 from lab.exporter import Exporter, collect
+from lab.library_checks import least_role
 from lab.process import wait_until
 from lab.sessions import exporter_pids
 
@@ -45,6 +46,45 @@ def test_exact_to_200_000_then_flagged_within_a_tenth_and_still_rising(queue):
     assert metrics.get("jobs_estimated", state="ready") == 0
 
 
+def narrow(database, count):
+    database.execute(f"INSERT INTO jobs (run_at) SELECT now() FROM generate_series(1, {count})")
+
+
+def ready_and_flag(database, role):
+    metrics = collect(database.dsn(role))
+    assert metrics.failing() <= {"statements"}
+    return metrics.get("jobs", state="ready"), metrics.get("jobs_estimated", state="ready")
+
+
+def test_statistics_of_wide_rows_do_not_mislead_the_count_of_narrow_ones(queue):
+    queue.execute(
+        "INSERT INTO jobs (status, payload) SELECT 'done', to_jsonb(repeat('x', 1500))"
+        " FROM generate_series(1, 20000); ANALYZE jobs"
+    )
+    # The printed grants are by column, which hides the page that a row is on.
+    roles = ("monitor", least_role(queue))
+    narrow(queue, 190_000)
+    for role in roles:
+        assert ready_and_flag(queue, role) == (190_000, 0)
+    narrow(queue, 210_000)
+    for role in roles:
+        assert ready_and_flag(queue, role) == (pytest.approx(400_000, rel=0.1), 1)
+
+
+def test_a_flood_spread_over_small_partitions_is_within_a_tenth(database):
+    database.execute(
+        "CREATE TABLE jobs (id serial, run_at timestamptz NOT NULL, status text DEFAULT 'pending', payload jsonb)"
+        " PARTITION BY HASH (id);"
+        + "".join(
+            f"CREATE TABLE jobs{n} PARTITION OF jobs FOR VALUES WITH (MODULUS 50, REMAINDER {n});"
+            for n in range(50)
+        )
+    )
+    narrow(database, 300_000)
+    for role in ("monitor", least_role(database)):
+        assert ready_and_flag(database, role)[0] == pytest.approx(300_000, rel=0.1)
+
+
 def test_floods_hide_no_small_queue(database):
     database.execute(
         "CREATE TABLE jobs (id int, run_at timestamptz NOT NULL, status text, payload jsonb, queue text);"
@@ -77,6 +117,7 @@ def test_a_costly_count_is_spaced_out_and_says_its_age(queue):
     with Exporter(queue.dsn("monitor"), config={"queues": [slow], "table_budget": "10ms"}) as exporter:
         metrics = exporter.wait_for(lambda m: (m.get("reading_age_seconds", collector="depth") or 0) > 1)
     assert (metrics.get("jobs", state="ready"), metrics.failing()) == (1, set())
+    assert metrics.get("jobs_estimated", state="ready") == 1
 
 
 def test_a_count_that_times_out_is_held_over_and_flagged(queue):

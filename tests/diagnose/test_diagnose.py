@@ -56,6 +56,15 @@ def test_a_healthy_queue_is_healthy_and_what_is_unseen_is_said(queue):
     assert [spot["message"] for spot in report["blind_spots"]] == ["pg_stat_statements is not installed"]
 
 
+def test_a_late_queue_is_named_and_a_sum_of_healthy_ones_is_no_backlog(queue):
+    queue.execute("""
+        ALTER TABLE jobs ADD queue text;
+        INSERT INTO jobs (run_at, queue) SELECT now() - interval '200 s', n % 1000 FROM generate_series(1, 20000) n;
+        INSERT INTO jobs (run_at, queue) VALUES (now() - interval '3 hours', 'payments')""")
+    findings = [(finding["name"], finding["queue"]) for finding in diagnose(queue)["findings"]]
+    assert findings == [("PgQueueOldestJobTooOld", "payments")]
+
+
 @pytest.mark.parametrize(
     ("count", "ago", "peak", "expected"),
     [

@@ -4,9 +4,11 @@ import math
 import time
 from collections.abc import Callable, Mapping
 
-from exporter.collectors.depth.counter import LARGE_TABLE_PAGES, Count, TallyCounter
+from exporter.collectors.depth.counter import LARGE_TABLE_PAGES, Count, Part, TallyCounter
+from exporter.collectors.depth.names import choose_names
+from exporter.collectors.depth.parts import TRIVIAL_SECONDS, Floods, TallyParts, flooded_names
 from exporter.collectors.depth.queries import Group, exact_together
-from exporter.collectors.depth.report import OTHER_NAMES, Counts, Depth, by_queue_name, choose_names
+from exporter.collectors.depth.report import OTHER_NAMES, Depth, by_queue_name
 from exporter.collectors.metric import NO_NAME, TableId
 from exporter.collectors.pacing import Pacer
 from exporter.collectors.table_size import TableSize
@@ -15,7 +17,7 @@ from exporter.db.session import Session
 from exporter.queues.finder import Queue
 from exporter.queues.layout import State
 
-_TRIVIAL_SECONDS = 0.005
+_POLLS_PER_REPLAN = 30
 
 
 class DepthCollector:
@@ -25,7 +27,9 @@ class DepthCollector:
         self._table = table
         self._queue = queue
         self._most_names = most_names
-        self._counters = [TallyCounter(tally, most_names) for tally in queue.layout.tallies]
+        self._tallies = [TallyParts(tally, most_names) for tally in queue.layout.tallies]
+        self._floods: Floods = frozenset()
+        self._polls = 0
         # Names outlive a recreated table, so that they read 0 and do not vanish.
         self._names: list[str] = predecessor._names if predecessor else []
         self._paused: set[str] | None = None
@@ -35,6 +39,10 @@ class DepthCollector:
         configured = {name for figure in figures for name in figure.by_name} - {OTHER_NAMES}
         has_names = any(tally.queue for tally in queue.layout.tallies)
         self._pinned = sorted("" if name == NO_NAME else name for name in configured if has_names)
+
+    @property
+    def _counters(self) -> list[TallyCounter]:
+        return [counter for tally in self._tallies for counter in tally.counters]
 
     @property
     def pacers(self) -> list[Pacer]:
@@ -65,10 +73,22 @@ class DepthCollector:
                     await counter.read(session, sizes.get(counter.tally.table.oid), self._wanted())
                     self._choose_names()
                     self._last_cost = sum(each.last_cost for each in self.pacers)
-        by_name = by_queue_name(self._table, self._counts(), self._names, self._paused, self._has_overflowed)
+                else:
+                    counter.hold_over()
+        by_name = by_queue_name(self._table, self._parts(), self._names, self._paused, self._has_overflowed)
         self._has_overflowed = OTHER_NAMES in by_name
         lacks_index = any(c.is_indexed is False for c in self._counters if c.tally.state is State.READY)
+        await self._set_floods_apart(session, sizes)
         return Depth(self._table, self._queue, by_name, lacks_index)
+
+    async def _set_floods_apart(self, session: Session, sizes: Mapping[int, TableSize]) -> None:
+        """Comes last in a poll, because it changes the pacers."""
+        self._polls += 1
+        self._floods = flooded_names(self._counters, self._floods)
+        # New statistics or a new index can give the planner a way around a flood.
+        analyzes = sum(leaf.analyzes for size in sizes.values() for leaf in size.stats.leaves)
+        for tally in self._tallies:
+            await tally.set_apart(session, self._floods, (analyzes, self._polls // _POLLS_PER_REPLAN))
 
     async def _count_together(self, session: Session, sizes: Mapping[int, TableSize]) -> bool:
         """A small, healthy queue takes one statement, and so one snapshot, for all its states."""
@@ -76,7 +96,7 @@ class DepthCollector:
         are_small = all(
             t.table.oid in sizes and sizes[t.table.oid].pages < LARGE_TABLE_PAGES for t in tallies
         )
-        if not are_small or self._last_cost > _TRIVIAL_SECONDS or self.error:
+        if not are_small or self._last_cost > TRIVIAL_SECONDS or self.error:
             return False
         wanted, before = self._wanted(), session.cost
         try:
@@ -99,7 +119,9 @@ class DepthCollector:
         return {*self._names, *self._pinned, *(self._paused or ())}
 
     def _choose_names(self) -> None:
-        self._names = choose_names(self._counts(), self._names, self._pinned, self._most_names)
+        self._names = choose_names(
+            self._parts(), self._queue.entry, self._names, self._pinned, self._paused or (), self._most_names
+        )
 
-    def _counts(self) -> Counts:
-        return [(counter.tally, counter.count) for counter in self._counters]
+    def _parts(self) -> list[Part]:
+        return [Part(counter.tally, counter.scope, counter.count) for counter in self._counters]

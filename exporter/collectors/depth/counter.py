@@ -7,18 +7,13 @@ from dataclasses import dataclass, replace
 from exporter.collectors.depth import queries
 from exporter.collectors.depth.index_check import is_indexed
 from exporter.collectors.depth.queries import Group
+from exporter.collectors.depth.sampling import FLOOD, FloodSampler
 from exporter.collectors.pacing import Pacer
 from exporter.collectors.table_size import TableSize
 from exporter.db.errors import ReadingError, Reason
 from exporter.db.session import Session
 from exporter.queues.layout import Tally
 
-# An estimate this high is above 200,000 even if it is 10% too high.
-FLOOD = 230_000
-# Rows come in whole pages. Finding a queue on 1,400 of them gives a standard error of 2.7%.
-_PAGES_AIMED_AT = 1800
-_PAGES_NEEDED = 1400
-_PILOT_PAGES = 200
 LARGE_TABLE_PAGES = 700
 _DENSE_ROWS_PER_PAGE = 10
 _BEST_SECONDS_PER_ROW = 40e-9
@@ -34,24 +29,58 @@ class Count:
     estimated: Collection[str | None] = ()
     has_small_queues: bool = True
     is_held_over: bool = False
+    """Not read in this poll."""
 
     @property
     def total(self) -> float:
         return sum(group.jobs for group in self.groups)
 
+    def may_have_summed(self, names: Collection[str]) -> set[str]:
+        """Names that were chosen after this count, and whose jobs may be in its remainder."""
+        if not any(group.is_remainder for group in self.groups):
+            return set()
+        return set(names) - {*self.wanted, *(g.queue or "" for g in self.groups if not g.is_remainder)}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The queues that a counter is for: by default, all."""
+
+    condition: str = ""
+    only: frozenset[str | None] | None = None
+    excluded: frozenset[str | None] = frozenset()
+
+    def covers(self, queue: str | None) -> bool:
+        return queue not in self.excluded if self.only is None else queue in self.only
+
+
+@dataclass(frozen=True)
+class Part:
+    tally: Tally
+    scope: Scope
+    count: Count | None
+
 
 class TallyCounter:
-    def __init__(self, tally: Tally, most_names: int) -> None:
-        self.tally = tally
+    def __init__(self, tally: Tally, most_names: int, scope: Scope | None = None) -> None:
+        self.scope = scope or Scope()
+        condition = self.scope.condition
+        self.tally = replace(tally, where=f"({tally.where}) AND ({condition})") if condition else tally
         self.pacer = Pacer()
         self.count: Count | None = None
         self.error: ReadingError | None = None
         self.is_indexed: bool | None = None
         self._most_names = most_names
+        self._whole_tally = tally
+        self._sampler = FloodSampler(self.tally)
+        self._has_timed_out = False
         self._reads = 0
         self._exact_cost: float | None = None
         self._split_cost = 0.0
         self._costs_at_total = 0.0
+
+    def hold_over(self) -> None:
+        self.count = self.count and replace(self.count, is_held_over=True)
 
     async def read(self, session: Session, size: TableSize | None, wanted: Collection[str]) -> None:
         """Raises only what also stops the table's other readings."""
@@ -59,10 +88,12 @@ class TallyCounter:
         try:
             with self.pacer.measuring(session):
                 self.count = await self._count(session, size, wanted)
+            self._has_timed_out = False
         except ReadingError as error:
             self.error = error.with_fix()
             # Too slow to count is itself a sign of an incident: the worst time to blank the depth.
-            held = self.count if error.reason is Reason.STATEMENT_TIMEOUT else None
+            self._has_timed_out = error.reason is Reason.STATEMENT_TIMEOUT
+            held = self.count if self._has_timed_out else None
             is_recent = held and time.monotonic() - held.taken_at < _HOLD_SECONDS
             self.count = replace(held, is_held_over=True) if held and is_recent else None
             if error.is_outage or error.reason is Reason.LOCK_TIMEOUT:
@@ -87,7 +118,7 @@ class TallyCounter:
 
     async def _review(self, session: Session) -> None:
         if self._reads % _READS_PER_REVIEW == 0 or self.is_indexed is None:
-            self.is_indexed = await is_indexed(session, self.tally)
+            self.is_indexed = await is_indexed(session, self._whole_tally)
             self._split_cost = 0
         if self.count and not self._costs_at_total / 2 <= self.count.total <= self._costs_at_total * 2:
             self._split_cost, self._exact_cost, self._costs_at_total = 0, None, self.count.total
@@ -95,14 +126,14 @@ class TallyCounter:
 
     def _sampling_may_pay(self) -> bool:
         """It does not where waiting jobs are few among finished ones, or no index skips the flood."""
-        if self.count is None or self.count.is_held_over:
+        if self.count is None or self._has_timed_out:
             return True
         exact_cost = self._exact_cost or self.count.total * _BEST_SECONDS_PER_ROW
         return bool(self._last_floods()) and self._split_cost < exact_cost
 
-    def _last_floods(self) -> list[float]:
-        groups = self.count.groups if self.count and not self.count.is_held_over else ()
-        return [group.jobs for group in groups if group.jobs >= FLOOD and not group.is_remainder]
+    def _last_floods(self) -> dict[str | None, float]:
+        groups = self.count.groups if self.count and not self._has_timed_out else ()
+        return {group.queue: group.jobs for group in groups if group.jobs >= FLOOD and not group.is_remainder}
 
     async def _exact(
         self, session: Session, wanted: Collection[str], prefer_index: bool, condition: str = ""
@@ -111,44 +142,21 @@ class TallyCounter:
         return Count(await session.read_table(query, Group, prefer_index), time.monotonic(), wanted)
 
     async def _split(self, session: Session, size: TableSize, wanted: Collection[str]) -> Count | None:
-        floods = await self._sample_floods(session, size)
+        floods = await self._sampler.floods(session, size, self._last_floods())
         if not floods:
             return None
         names = [flood.queue for flood in floods]
-        others: Sequence[Group] | None = None if self.tally.queue else ()
+        has_others = bool(self.tally.queue) and self.scope.only != frozenset(names)
+        others: Sequence[Group] | None = None if has_others else ()
         try:
             for index, flood in enumerate(floods if self.tally.since else ()):
                 [age] = await session.read_table(queries.oldest(self.tally, flood.queue), lambda age: age)
                 floods[index] = flood._replace(oldest_age=age)
-            if self.tally.queue:
-                condition = queries.other_than(self.tally, names)
+            if self.tally.queue and has_others:
+                condition = queries.other_than(self.tally.queue, names)
                 others = (await self._exact(session, wanted, bool(self.is_indexed), condition)).groups
         except ReadingError as error:
             if error.reason is not Reason.STATEMENT_TIMEOUT:
                 raise
             self.error = error.with_fix()
         return Count([*floods, *(others or ())], time.monotonic(), wanted, names, others is not None)
-
-    async def _sample_floods(self, session: Session, size: TableSize) -> list[Group]:
-        """The share of pages to read comes from the last count, or from a pilot whose error one retry mends."""
-        expected = self._last_floods()
-        if not expected:
-            pilot = await self._sample(session, _PILOT_PAGES / size.pages)
-            expected = [group.jobs for group in pilot if group.jobs >= FLOOD / 2]
-        rows_aimed_at = _PAGES_AIMED_AT * size.most_rows_per_page
-        floods: list[Group] = []
-        for _ in range(2 if expected else 0):
-            share = rows_aimed_at / (rows_aimed_at + min(expected))
-            floods = [group for group in await self._sample(session, share) if group.jobs >= FLOOD]
-            expected = [flood.jobs for flood in floods]
-            rows_needed = _PAGES_NEEDED * size.most_rows_per_page * (1 - share)
-            floods = [flood for flood in floods if flood.jobs * share >= rows_needed]
-            if len(floods) == len(expected):
-                break
-        return floods
-
-    async def _sample(self, session: Session, share: float) -> list[Group]:
-        groups = await session.read_table(queries.sampled(self.tally, share), Group)
-        # A name that was cut short could not be excluded from the exact count.
-        whole = (group for group in groups if len(group.queue or "") < queries.MAX_NAME_LENGTH)
-        return [group._replace(jobs=round(group.jobs / share)) for group in whole]

@@ -1,6 +1,7 @@
-"""Whether an index can narrow a tally down, or every count reads the whole table."""
+"""What the planner says: whether an index or a partition narrows a count down, or it reads the whole table."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -21,12 +22,34 @@ def _nodes(node: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
             yield from _nodes(child)
 
 
-async def is_indexed(session: Session, tally: Tally) -> bool:
-    [[explained]] = await session.read_table(queries.plan(tally), json.loads, prefer_index=True)
+async def _plan(
+    session: Session, tally: Tally, condition: str = "", prefer_index: bool = True
+) -> list[Mapping[str, Any]]:
+    [[explained]] = await session.read_table(queries.plan(tally, condition), json.loads, prefer_index)
     nodes = list(_nodes(explained["Plan"]))
     if tally.joins:
         # Partitions appear as alias_1, alias_2 and so on.
         nodes = [node for node in nodes if node.get("Alias", tally.alias).startswith(tally.alias)]
+    return nodes
+
+
+async def tables_scanned(session: Session, tally: Tally, condition: str = "") -> int:
+    return sum("Relation Name" in node for node in await _plan(session, tally, condition))
+
+
+async def skips_other_queues(
+    session: Session, tally: Tally, column: str, ranges: str, prefer_index: bool
+) -> bool:
+    """Whether a count within those ranges of the column leaves the rows outside them unread."""
+    nodes = await _plan(session, tally, ranges, prefer_index)
+    bounded = re.compile(rf"{re.escape(column.rpartition('.')[2])}(\)::[\w ]+)? ([<>] |IS NOT NULL)")
+    if any(bounded.search(node.get("Index Cond", "")) for node in nodes):
+        return True
+    return sum("Relation Name" in node for node in nodes) < await tables_scanned(session, tally)
+
+
+async def is_indexed(session: Session, tally: Tally) -> bool:
+    nodes = await _plan(session, tally)
     if any(node["Node Type"] == "Seq Scan" for node in nodes):
         return False
     read_whole = {node["Index Name"] for node in nodes if "Index Name" in node and "Index Cond" not in node}

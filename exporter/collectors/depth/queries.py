@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from exporter.db.quoting import literal, text_array
-from exporter.queues.layout import Tally
+from exporter.queues.layout import WAITING, Tally
 
 MAX_NAME_LENGTH = 200
 _MOST_FLOODS = 20
@@ -35,20 +35,31 @@ def _name(queue: str | None) -> str:
     return f"left(({queue})::text, {MAX_NAME_LENGTH})" if queue else "NULL"
 
 
+def is_whole(name: str | None) -> bool:
+    """A name that was cut short cannot be put in a condition."""
+    return len(name or "") < MAX_NAME_LENGTH
+
+
 def exact(tally: Tally, wanted: Collection[str], most_names: int, condition: str = "") -> str:
-    """Groups for the wanted names and the largest ones; all others in one remainder."""
+    """Groups for the wanted names, the largest and those that have waited longest; all others in one remainder."""
     earliest = f"min({tally.since})" if tally.since else "NULL::int"
     if not tally.queue:
         counted = f"SELECT count(*) AS jobs, {earliest} AS earliest {_rows(tally)}"
         return f"SELECT NULL::text, false, g.jobs, {_age(tally, 'g.earliest')} FROM ({counted}) g"
     is_wanted = f"coalesce({_name('queue')}, '') = ANY({text_array(wanted)})"
+    orders = ["jobs DESC", "earliest"] if tally.since and tally.state in WAITING else ["jobs DESC"]
+    leads = " OR ".join(
+        f"row_number() OVER (PARTITION BY wanted ORDER BY {by}) <= {most_names}" for by in orders
+    )
+    counted = (
+        f"SELECT {tally.queue} AS queue, count(*) AS jobs, {earliest} AS earliest {_rows(tally, condition)}"
+    )
     return f"""
 SELECT g.queue, NOT g.listed, g.jobs, {_age(tally, "g.earliest")} FROM (
   SELECT CASE WHEN listed THEN {_name("queue")} END AS queue, listed, sum(jobs) AS jobs, min(earliest) AS earliest
   FROM (
-    SELECT *, row_number() OVER (ORDER BY jobs DESC) <= {most_names} OR {is_wanted} AS listed FROM (
-      SELECT {tally.queue} AS queue, count(*) AS jobs, {earliest} AS earliest {_rows(tally, condition)} GROUP BY 1
-    ) counted
+    SELECT *, wanted OR {leads} AS listed
+    FROM (SELECT *, {is_wanted} AS wanted FROM ({counted} GROUP BY 1) counted) marked
   ) ranked GROUP BY 1, 2
 ) g"""
 
@@ -59,35 +70,61 @@ def exact_together(tallies: Sequence[Tally], wanted: Collection[str], most_names
     return " UNION ALL ".join(f"SELECT {position}, * FROM ({query}) t" for position, query in enumerate(each))
 
 
-def sampled(tally: Tally, share: float) -> str:
-    """The largest groups in that share of the pages, in the order of their names.
+def sampled(tally: Tally, share: float, by_page: bool) -> str:
+    """The largest queues in that share of the pages, in the order of their names: name, rows, rows per page.
 
+    The last is weighted by rows, which makes it the measure of the sample's variance. Partitions give up
+    the same page numbers, and so are not told apart.
     The seed is fixed, so successive polls read the same, cached pages and the estimate does not jitter.
     """
     rows = _rows(tally, sample=f"TABLESAMPLE SYSTEM ({share * 100:.6f}) REPEATABLE (0)")
-    if not tally.queue:
-        return f"SELECT NULL, false, count(*), NULL {rows}"
-    largest = f"SELECT {tally.queue} AS queue, count(*) AS jobs {rows} GROUP BY 1 ORDER BY 2 DESC"
-    return f"SELECT {_name('g.queue')}, false, g.jobs, NULL FROM ({largest} LIMIT {_MOST_FLOODS}) g ORDER BY g.queue"
+    keys = [tally.queue] if tally.queue else []
+    if by_page:
+        keys.append(f"substr(tidsend({tally.alias}.ctid), 1, 4)")
+    grouped = f"GROUP BY {', '.join(f'({key})' for key in keys)}" if keys else ""
+    pages = f"SELECT {tally.queue or 'NULL::text'} AS queue, count(*)::float8 AS jobs {rows} {grouped}"
+    per_page = "sum(jobs * jobs) / sum(jobs)" if by_page else "NULL::float8"
+    largest = (
+        f"SELECT queue, sum(jobs) AS jobs, {per_page} AS per_page FROM ({pages}) p GROUP BY 1 ORDER BY 2 DESC"
+    )
+    return f"SELECT {_name('g.queue')}, g.jobs, g.per_page FROM ({largest} LIMIT {_MOST_FLOODS}) g ORDER BY g.queue"
 
 
 def oldest(tally: Tally, queue: str | None) -> str:
-    test = "IS NULL" if queue is None else f"= {literal(queue)}"
-    condition = f"({tally.queue}) {test}" if tally.queue else ""
+    condition = one_of(tally.queue, [queue]) if tally.queue else ""
     earliest = f"SELECT min({tally.since}) AS earliest {_rows(tally, condition)}"
     return f"SELECT {_age(tally, 'g.earliest')} FROM ({earliest}) g"
 
 
-def other_than(tally: Tally, queues: Sequence[str | None]) -> str:
-    """As the ranges between the names, given in order, which an index can skip to; NOT IN it cannot."""
-    column = f"({tally.queue})"
-    names = [literal(queue) for queue in queues if queue is not None]
-    if not names:
+def keys_in_order(tally: Tally, queues: Collection[str | None]) -> str:
+    """Each name with what the table stores for it, in the order of that column's type and collation."""
+    if tally.queue_key:
+        names = text_array(queue for queue in queues if queue is not None)
+        lookup = f"({tally.queue_key.lookup}) k(stored, name)"
+        return (
+            f"SELECT k.name::text, k.stored::text FROM {lookup} WHERE k.name = ANY({names}) ORDER BY k.stored"
+        )
+    listed = "".join(f" UNION ALL SELECT {'NULL' if queue is None else literal(queue)}" for queue in queues)
+    typed = f"(SELECT {tally.queue} {_rows(tally, 'false')}{listed}) k(stored)"
+    return f"SELECT k.stored::text, k.stored::text FROM {typed} ORDER BY k.stored"
+
+
+def one_of(column: str, values: Collection[str | None]) -> str:
+    listed = ", ".join(sorted(literal(value) for value in values if value is not None))
+    tests = [f"({column}) IN ({listed})"] if listed else []
+    return " OR ".join([*tests, f"({column}) IS NULL"] if None in values else tests)
+
+
+def other_than(column: str, values: Sequence[str | None]) -> str:
+    """As the ranges between the values, given in order, which an index can skip to; NOT IN it cannot."""
+    column = f"({column})"
+    ends = [literal(value) for value in values if value is not None]
+    if not ends:
         return f"{column} IS NOT NULL"
-    between = (f"({column} > {low} AND {column} < {high})" for low, high in pairwise(names))
-    ranges = [f"{column} < {names[0]}", *between, f"{column} > {names[-1]}"]
-    return " OR ".join(ranges if None in queues else [*ranges, f"{column} IS NULL"])
+    between = (f"({column} > {low} AND {column} < {high})" for low, high in pairwise(ends))
+    ranges = [f"{column} < {ends[0]}", *between, f"{column} > {ends[-1]}"]
+    return " OR ".join(ranges if None in values else [*ranges, f"{column} IS NULL"])
 
 
-def plan(tally: Tally) -> str:
-    return f"EXPLAIN (COSTS OFF, FORMAT JSON) SELECT 1 {_rows(tally)}"
+def plan(tally: Tally, condition: str = "") -> str:
+    return f"EXPLAIN (COSTS OFF, FORMAT JSON) SELECT 1 {_rows(tally, condition)}"

@@ -1,14 +1,13 @@
 """From the tallies' counts to figures per queue name, with the number of names capped."""
 
 import math
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from exporter.collectors.depth.counter import Count
+from exporter.collectors.depth.counter import Part, Scope
 from exporter.collectors.metric import NO_NAME, QUEUE, Metric, Sample, TableId
 from exporter.queues.finder import Queue
-from exporter.queues.layout import WAITING, State, Tally
+from exporter.queues.layout import WAITING, State
 from exporter.text import valid_unicode
 
 JOBS = Metric("jobs", "Jobs by state. The states do not overlap.", (*QUEUE, "state"))
@@ -26,8 +25,6 @@ MAX_WAIT = Metric("max_wait_seconds", "The configured max_wait.", QUEUE)
 EXPIRES_AFTER = Metric("expires_after_seconds", "The configured expires_after.", QUEUE)
 
 OTHER_NAMES = "(other)"
-
-Counts = Sequence[tuple[Tally, Count | None]]
 
 
 @dataclass
@@ -66,51 +63,36 @@ class Depth:
             yield EXPIRES_AFTER.of(entry.expires_after.get(name), *labels)
 
 
-def choose_names(counts: Counts, previous: Sequence[str], pinned: Collection[str], most: int) -> list[str]:
-    """The longest backlogs. A name keeps its place until one twice its size needs it, so alerts do not flap."""
-    waiting: Counter[str] = Counter()
-    present: dict[str, None] = {}
-    for tally, count in counts:
-        for group in count.groups if count and tally.queue else ():
-            if not group.is_remainder:
-                present[group.queue or ""] = None
-                waiting[group.queue or ""] += int(group.jobs) if tally.state in WAITING else 0
-    held = set(previous)
-
-    def rank(name: str) -> tuple[bool, int, bool, bool]:
-        return name in pinned, waiting[name] * (2 if name in held else 1), name in present, name in held
-
-    return sorted(dict.fromkeys([*pinned, *previous, *present]), key=rank, reverse=True)[
-        : max(most, len(pinned))
-    ]
-
-
 def by_queue_name(
-    table: TableId, counts: Counts, names: Sequence[str], paused: Collection[str] | None, keep_other: bool
+    table: TableId,
+    parts: Sequence[Part],
+    names: Sequence[str],
+    paused: Collection[str] | None,
+    keep_other: bool,
 ) -> dict[str, QueueDepth]:
-    has_names = any(tally.queue for tally, _ in counts)
+    has_names = any(part.tally.queue for part in parts)
     listed = set(names)
-    for _, count in counts:
-        if count and any(group.is_remainder for group in count.groups):
-            # A name that this count summed into its remainder has to wait for the next one.
-            listed &= {
-                *count.wanted,
-                *(group.queue or "" for group in count.groups if not group.is_remainder),
-            }
 
     def label(queue: str | None, is_remainder: bool = False) -> str:
         if not has_names:
             return table.relname
         return OTHER_NAMES if is_remainder or (queue or "") not in listed else valid_unicode(queue or NO_NAME)
 
-    states = [tally.state for tally, _ in counts] + ([] if paused is None else [State.BLOCKED])
-    found = [label(g.queue, g.is_remainder) for _, count in counts if count for g in count.groups]
+    def covered(scope: Scope) -> set[str]:
+        if scope.only is not None:
+            return set(map(label, scope.only))
+        # These two labels stand for several names, of which some may still be in the scope.
+        return depths.keys() - (set(map(label, scope.excluded)) - {OTHER_NAMES, NO_NAME})
+
+    states = [part.tally.state for part in parts] + ([] if paused is None else [State.BLOCKED])
+    found = [label(g.queue, g.is_remainder) for part in parts if part.count for g in part.count.groups]
     labels = [*map(label, names), *found, *([OTHER_NAMES] if keep_other else [])]
     depths = {
         name: QueueDepth(dict.fromkeys(states, 0))
         for name in labels or [NO_NAME if has_names else table.relname]
     }
-    for tally, count in counts:
+    for part in parts:
+        tally, count = part.tally, part.count
         for group in count.groups if count else ():
             depth = depths[label(group.queue, group.is_remainder)]
             is_paused = tally.state in WAITING and paused and not group.is_remainder and group.queue in paused
@@ -120,11 +102,18 @@ def by_queue_name(
                 depth.ages[state] = max(depth.ages.get(state, 0), round(group.oldest_age, 3))
             if count and group.queue in count.estimated and not group.is_remainder:
                 depth.estimated.add(state)
-    for tally, count in counts:
-        floods = {label(queue) for queue in count.estimated} if count else set()
-        for name, depth in depths.items():
-            if not count or not (count.has_small_queues or name in floods):
+    paused_labels = set(map(label, paused or ()))
+    for part in parts:
+        tally, count = part.tally, part.count
+        floods = set(map(label, count.estimated)) if count else set()
+        summed = set(map(label, count.may_have_summed(names))) if count else set()
+        for name in covered(part.scope) & depths.keys():
+            depth = depths[name]
+            is_unknown = name in summed and not depth.jobs.get(tally.state)
+            if not count or not (count.has_small_queues or name in floods) or is_unknown:
                 depth.jobs.pop(tally.state, None)
-            elif count.is_held_over:
+            elif count.is_held_over or name in summed:
                 depth.estimated.add(tally.state)
+                if tally.state in WAITING and name in paused_labels:
+                    depth.estimated.add(State.BLOCKED)
     return depths

@@ -1,5 +1,7 @@
 """Graphile Worker 0.13 to 0.18 (Node.js). A queue is a task; its own "queues" only serialise jobs."""
 
+from dataclasses import replace
+
 from exporter.queues.catalog import Table
 from exporter.queues.declaring import (
     BOOLEAN,
@@ -13,7 +15,7 @@ from exporter.queues.declaring import (
     prefix,
     require,
 )
-from exporter.queues.layout import ClaimText, Layout, Library, Neighbours, State
+from exporter.queues.layout import ClaimText, Layout, Library, Neighbours, QueueKey, State
 
 
 def _layout(table: Table, neighbours: Neighbours) -> Layout:
@@ -21,6 +23,7 @@ def _layout(table: Table, neighbours: Neighbours) -> Layout:
     private = prefix(table, "jobs")
     serial_queues = companion(neighbours, f"{private}job_queues", locked_at=TIME)
     lookups = [serial_queues]
+    task_key = None
     if table.has("task_identifier"):
         require(table, task_identifier=TEXT, queue_name=TEXT)
         require(serial_queues, queue_name=TEXT)
@@ -34,6 +37,7 @@ def _layout(table: Table, neighbours: Neighbours) -> Layout:
         tasks = companion(neighbours, f"{private}tasks", id=INTEGER, identifier=TEXT)
         lookups.append(tasks)
         jobs = Jobs(table, "t.identifier", f"LEFT JOIN {tasks.sql} t ON t.id = j.task_id")
+        task_key = QueueKey("j.task_id", f"SELECT t.id, t.identifier FROM {tasks.sql} t")
         available = "j.is_available"
         key, queue_key = "j.job_queue_id", "q.id"
         claim = ClaimText(r"(?s)\bSKIP\s+LOCKED\b.*\battempts\s*=")
@@ -41,20 +45,21 @@ def _layout(table: Table, neighbours: Neighbours) -> Layout:
     run_at = moment(table, "run_at")
     busy = f"SELECT {queue_key} FROM {serial_queues.sql} q WHERE q.locked_at IS NOT NULL"
     ready = f"{available} AND {run_at.is_past} AND ({key} IS NULL OR NOT {among(key, busy)})"
+    tallies = (
+        jobs.tally(State.READY, ready, run_at),
+        # EXISTS is tested once, and spares the scan while no serial queue is busy.
+        jobs.tally(
+            State.BLOCKED, f"EXISTS ({busy}) AND {available} AND {run_at.is_past} AND {among(key, busy)}"
+        ),
+        *jobs.postponed(f"{available} AND {run_at.is_future}", "j.attempts"),
+        jobs.tally(State.RUNNING, "j.locked_at IS NOT NULL", moment(table, "locked_at")),
+        # The claim raises `attempts`, so a job on its last try has none left either.
+        jobs.tally(State.FAILED, "j.locked_at IS NULL AND j.attempts >= j.max_attempts"),
+    )
     return Layout(
         "graphile_worker",
         table,
-        (
-            jobs.tally(State.READY, ready, run_at),
-            # EXISTS is tested once, and spares the scan while no serial queue is busy.
-            jobs.tally(
-                State.BLOCKED, f"EXISTS ({busy}) AND {available} AND {run_at.is_past} AND {among(key, busy)}"
-            ),
-            *jobs.postponed(f"{available} AND {run_at.is_future}", "j.attempts"),
-            jobs.tally(State.RUNNING, "j.locked_at IS NOT NULL", moment(table, "locked_at")),
-            # The claim raises `attempts`, so a job on its last try has none left either.
-            jobs.tally(State.FAILED, "j.locked_at IS NULL AND j.attempts >= j.max_attempts"),
-        ),
+        tuple(replace(tally, queue_key=task_key) for tally in tallies),
         probe=jobs.probe(ready, "j.priority, j.run_at"),
         claim=claim,
         side_tables=(serial_queues,),

@@ -219,8 +219,9 @@ def test_the_queries_for_a_flood_agree_with_the_exact_ones(filled, name):
     with filled.database.connect() as connection, connection.transaction():
         for tally in layout.tallies:
             exact = connection.execute(queries.exact(tally, (), 100)).fetchall()
-            sampled = connection.execute(queries.sampled(tally, 1)).fetchall()
-            assert {row[:3] for row in sampled} == {row[:3] for row in exact}
+            for by_page in (False, True):
+                sampled = connection.execute(queries.sampled(tally, 1, by_page)).fetchall()
+                assert {row[:2] for row in sampled if row[1]} == {(row[0], row[2]) for row in exact if row[2]}
             for queue, _, _, age in exact if tally.since else ():
                 assert connection.execute(queries.oldest(tally, queue)).fetchall() == [(age,)]
 
