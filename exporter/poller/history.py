@@ -1,28 +1,24 @@
-"""The last few snapshots, for questions about time."""
-
-from collections import deque
+"""Recent snapshots, for questions about time."""
 
 from exporter.collectors.backends import Backends
 from exporter.poller.snapshot import Snapshot
 
-MOST_SNAPSHOTS = 30
+MOST_POLLS = 40
 MOST_ROWS = 5000
-"""Readings and sessions in all snapshots together, so that a large server keeps fewer. Two always stay."""
+"""Readings and sessions in all snapshots together. A large server keeps fewer, spread over the same time."""
+FEWEST_SNAPSHOTS = 3
 
 
 class History:
     def __init__(self) -> None:
-        self._snapshots: deque[Snapshot] = deque(maxlen=MOST_SNAPSHOTS)
-
-    @property
-    def snapshots(self) -> tuple[Snapshot, ...]:
-        """One for each poll, oldest first."""
-        return tuple(self._snapshots)
+        self.snapshots: tuple[Snapshot, ...] = ()
+        """At most one for each poll, oldest first."""
 
     def add(self, snapshot: Snapshot) -> None:
-        if self._snapshots and self._snapshots[-1].polls == snapshot.polls:
-            self._snapshots.pop()
-        self._snapshots.append(snapshot)
+        kept = [old for old in self.snapshots if snapshot.polls - MOST_POLLS < old.polls < snapshot.polls]
+        kept.append(snapshot)
         rows = len(snapshot.readings) + sum(len(seen.all) for seen in snapshot.reports(Backends))
-        while len(self._snapshots) > max(2, MOST_ROWS // max(1, rows)):
-            self._snapshots.popleft()
+        while len(kept) > max(FEWEST_SNAPSHOTS, MOST_ROWS // max(1, rows)):
+            # The one whose neighbours are closest is missed least. The last two give the present rates.
+            del kept[min(range(1, len(kept) - 2), key=lambda i: kept[i + 1].polls - kept[i - 1].polls)]
+        self.snapshots = tuple(kept)

@@ -66,13 +66,19 @@ def test_history_is_kept_for_the_same_server_and_dropped_for_another(queue, own_
     assert another_server == ()
 
 
-def test_history_holds_one_snapshot_for_each_poll_and_fewer_of_a_large_server():
-    for readings, kept in (
-        (1, history.MOST_SNAPSHOTS),
-        (history.MOST_ROWS // 5, 5),
-        (history.MOST_ROWS * 2, 2),
-    ):
-        recent = History()
-        for poll in range(200):
-            recent.add(Snapshot([Reading("depth", ())] * readings, [], poll // 2, None))
-        assert [snapshot.polls for snapshot in recent.snapshots] == list(range(100 - kept, 100))
+def history_after_100_polls(readings):
+    recent = History()
+    for half in range(200):
+        recent.add(Snapshot([Reading("depth", ())] * readings, [], half // 2, None))
+    return [snapshot.polls for snapshot in recent.snapshots]
+
+
+def test_history_holds_one_snapshot_for_each_recent_poll():
+    assert history_after_100_polls(1) == list(range(100 - history.MOST_POLLS, 100))
+
+
+def test_a_large_server_keeps_fewer_snapshots_over_about_the_same_time():
+    polls = history_after_100_polls(history.MOST_ROWS // 8)
+    assert (len(polls), polls[-2:]) == (8, [98, 99])
+    assert 100 - history.MOST_POLLS <= polls[0] <= 75
+    assert len(history_after_100_polls(history.MOST_ROWS * 2)) == history.FEWEST_SNAPSHOTS
