@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 POSTGRES_VERSIONS ?= 13 14 15 16 17 18
 
-.PHONY: test lint demo drills bench test-matrix test-libraries test-image
+.PHONY: test lint demo drills bench test-matrix test-libraries test-image test-labels
 
 test: lint
 	$(BIN)/python -m lab.tools
@@ -33,6 +33,9 @@ test-matrix: $(READY)
 
 test-libraries: $(READY)
 	$(BIN)/pytest -m libraries
+
+test-labels: $(READY)
+	$(BIN)/pytest -n 2 -m labels
 
 test-image: $(READY)
 	$(BIN)/pytest -m image

@@ -1,12 +1,50 @@
+# Rendered defaults. For your own, run `pg-queue-exporter rules`: see docs/alerts.md.
 # Jobs, outbox events and staged notifications that wait too long. See docs/alerts.md.
 # Readings pass through last_over_time(...[2m]), so a missed poll or an exporter restart resets no clock.
 groups:
   - name: pg-queue-exporter.baseline
     interval: 1m
     rules:
+      # Each daily peak is handed on before it is a day old, so that 24 hours of retention remember a week.
+      - record: queue:pgqueue_jobs:daily_peak
+        expr: |
+          max_over_time(queue:pgqueue_jobs:waiting[1d])
+        labels: {days_ago: "0"}
+      - record: queue:pgqueue_jobs:daily_peak
+        expr: |
+          last_over_time(queue:pgqueue_jobs:daily_peak{days_ago="0"}[6h] offset 23h)
+        labels: {days_ago: "1"}
+      - record: queue:pgqueue_jobs:daily_peak
+        expr: |
+          last_over_time(queue:pgqueue_jobs:daily_peak{days_ago="1"}[6h] offset 23h)
+        labels: {days_ago: "2"}
+      - record: queue:pgqueue_jobs:daily_peak
+        expr: |
+          last_over_time(queue:pgqueue_jobs:daily_peak{days_ago="2"}[6h] offset 23h)
+        labels: {days_ago: "3"}
+      - record: queue:pgqueue_jobs:daily_peak
+        expr: |
+          last_over_time(queue:pgqueue_jobs:daily_peak{days_ago="3"}[6h] offset 23h)
+        labels: {days_ago: "4"}
+      - record: queue:pgqueue_jobs:daily_peak
+        expr: |
+          last_over_time(queue:pgqueue_jobs:daily_peak{days_ago="4"}[6h] offset 23h)
+        labels: {days_ago: "5"}
+      - record: queue:pgqueue_jobs:daily_peak
+        expr: |
+          last_over_time(queue:pgqueue_jobs:daily_peak{days_ago="5"}[6h] offset 23h)
+        labels: {days_ago: "6"}
+      - record: queue:pgqueue_jobs:daily_peak
+        expr: |
+          last_over_time(queue:pgqueue_jobs:daily_peak{days_ago="6"}[6h] offset 23h)
+        labels: {days_ago: "7"}
+
       # The median of a week's daily peaks. It skips the last day, so an incident never excuses itself.
+      # While there is no earlier peak, what was learned before stands.
       - record: queue:pgqueue_jobs:learned_peak
-        expr: quantile_over_time(0.5, max_over_time(queue:pgqueue_jobs:waiting[1d])[7d:1d] offset 1d)
+        expr: |
+          quantile without (days_ago) (0.5, queue:pgqueue_jobs:daily_peak{days_ago!="0"})
+          or (last_over_time(queue:pgqueue_jobs:learned_peak[1h]) and ignoring (days_ago) queue:pgqueue_jobs:daily_peak)
 
   - name: pg-queue-exporter.backlog
     interval: 15s
@@ -14,27 +52,42 @@ groups:
       - record: queue:pgqueue_jobs:waiting
         expr: |
           sum without (state) (last_over_time(pgqueue_jobs{state=~"ready|overdue"}[2m]))
-          unless ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+          unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+
+      - record: queue:pgqueue_jobs:declared_peak
+        expr: |
+          last_over_time(pgqueue_expected_peak_jobs[2m])
 
       # Declared, else learned, else the floor.
       - record: queue:pgqueue_jobs:expected_peak
         expr: |
-          last_over_time(pgqueue_expected_peak_jobs[2m])
+          queue:pgqueue_jobs:declared_peak
           or (queue:pgqueue_jobs:learned_peak > 1000 and queue:pgqueue_jobs:waiting)
           or queue:pgqueue_jobs:waiting * 0 + 1000
 
-      # Declared, else one minute for a staging table and five for the rest.
+      - record: queue:pgqueue_oldest_ready_age_seconds:last
+        expr: |
+          last_over_time(pgqueue_oldest_ready_age_seconds[2m])
+
+      # Declared, else the default for the kind of table.
       - record: queue:pgqueue_max_wait_seconds:effective
         expr: |
           last_over_time(pgqueue_max_wait_seconds[2m])
           or (
             last_over_time(pgqueue_oldest_ready_age_seconds[2m]) * 0 + 60
-            and ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+          )
+          or (
+            last_over_time(pgqueue_oldest_ready_age_seconds[2m]) * 0 + 300
+            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
           )
           or last_over_time(pgqueue_oldest_ready_age_seconds[2m]) * 0 + 300
 
+      # The queue (other) is a sum of many, so its depth says nothing about any of them.
       - alert: PgQueueDepthHigh
-        expr: queue:pgqueue_jobs:waiting > 0 and queue:pgqueue_jobs:waiting >= 2 * queue:pgqueue_jobs:expected_peak
+        expr: |
+          queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
+          and queue:pgqueue_jobs:waiting >= 2 * queue:pgqueue_jobs:expected_peak
         for: 3m
         labels:
           severity: warning
@@ -47,8 +100,14 @@ groups:
 
       - alert: PgQueueDepthHigh
         expr: |
-          (queue:pgqueue_jobs:waiting > 0 and queue:pgqueue_jobs:waiting >= 5 * queue:pgqueue_jobs:expected_peak)
-          or (queue:pgqueue_jobs:waiting > 10000 unless 2 * last_over_time(pgqueue_expected_peak_jobs[2m]) > 10000)
+          queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
+          and (
+            queue:pgqueue_jobs:waiting >= 5 * queue:pgqueue_jobs:expected_peak
+            or (
+              queue:pgqueue_jobs:waiting > 10000
+              unless 2 * queue:pgqueue_jobs:declared_peak > 10000
+            )
+          )
         for: 3m
         labels:
           severity: critical
@@ -56,8 +115,8 @@ groups:
 
       - alert: PgQueueOldestJobTooOld
         expr: |
-          last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > queue:pgqueue_max_wait_seconds:effective
-          unless ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+          queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+          unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
         for: 1m
         labels:
           severity: warning
@@ -71,8 +130,8 @@ groups:
 
       - alert: PgQueueOldestJobTooOld
         expr: |
-          last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > 5 * queue:pgqueue_max_wait_seconds:effective
-          unless ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+          queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
+          unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
         for: 1m
         labels:
           severity: critical
@@ -80,8 +139,8 @@ groups:
 
       - alert: PgQueueOutboxStalled
         expr: |
-          last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > queue:pgqueue_max_wait_seconds:effective
-          and ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+          queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+          and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
         for: 1m
         labels:
           severity: warning
@@ -96,8 +155,8 @@ groups:
 
       - alert: PgQueueOutboxStalled
         expr: |
-          last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > 5 * queue:pgqueue_max_wait_seconds:effective
-          and ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+          queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
+          and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
         for: 1m
         labels:
           severity: critical
@@ -105,8 +164,8 @@ groups:
 
       - alert: PgNotifyStagingStranded
         expr: |
-          last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > queue:pgqueue_max_wait_seconds:effective
-          and ignoring (queue, kind, persistence) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+          queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+          and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="staging"}[2m])
         for: 30s
         labels:
           severity: warning

@@ -1,3 +1,4 @@
+# Rendered defaults. For your own, run `pg-queue-exporter rules`: see docs/alerts.md.
 # Queue tables that are locked or far larger than their rows. See docs/alerts.md.
 groups:
   - name: pg-queue-exporter.locks
@@ -19,7 +20,10 @@ groups:
           severity: critical
         annotations:
           summary: >-
-            {{ $here := "" }}{{ range $name, $text := $labels }}{{ $here = printf "%s%s=%q," $here $name $text }}{{ end -}}
+            {{ $here := "" }}{{ range $name, $text := $labels }}{{ if not (match "^(__name__|alertname|alertgroup|severity)$" $name) -}}
+            {{ $here = printf "%s%s=%q," $here $name $text }}{{ end }}{{ end -}}
+            {{ if not (printf "count_over_time(pgqueue_table_lock_waiters{%s}[5m])" $here | query) -}}
+            {{ $here = printf "job=%q,instance=%q,datname=%q,schemaname=%q,relname=%q," $labels.job $labels.instance $labels.datname $labels.schemaname $labels.relname }}{{ end -}}
             {{ $labels.datname }}.{{ $labels.schemaname }}.{{ $labels.relname }} is locked
             {{- with printf "sort_desc(count_over_time(pgqueue_table_lock_holder_info{%s}[2m]))" $here | query }}
             {{- with (first .).Labels }} by {{ printf "%q" .holder }} ({{ .usename }}){{ end }}{{ end }},
@@ -30,7 +34,7 @@ groups:
   - name: pg-queue-exporter.bloat
     interval: 1m
     rules:
-      # A healthy, nearly empty queue is nearly all free space, hence the floor of 250 MB.
+      # A healthy, nearly empty queue is nearly all free space, hence the floor in bytes.
       # Indexes are judged by the day's most rows: a daily batch uses the same pages again.
       - alert: PgQueueBloated
         expr: |

@@ -58,6 +58,9 @@ class Recording:
     def end(self) -> int:
         return self.start + self.seconds
 
+    def scraped(self) -> list[Series]:
+        return [series for series in self.series if series.name == "up" or series.name.startswith("pgqueue_")]
+
     def first_fired(self) -> dict[str, int]:
         """When each alert first fired in Prometheus, whether or not it was delivered."""
         firing = (

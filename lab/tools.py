@@ -76,14 +76,13 @@ def unpack_debian(package: str) -> Path:
     return DEBIAN_ROOT
 
 
-@cache
-def prometheus_3() -> Path:
-    """The folder with Prometheus 3's prometheus and promtool: Debian forky's, from this machine's mirror."""
-    root = TOOLS / "prometheus-3"
-    advice = f"Put Prometheus 3's prometheus and promtool in {root / 'usr/bin'}."
+def _from_debian_forky(name: str, needed: str, *packages: str) -> Path:
+    """The folder with the programs of packages that bookworm has too old, from this machine's mirror."""
+    root = TOOLS / name
+    advice = f"Put the programs of Debian forky's {' and '.join(packages)} in {root / 'usr/bin'}."
     with installing(), tempfile.TemporaryDirectory() as folder:
-        if not (root / "usr/bin/promtool").exists():
-            print(f"Unpacking Prometheus 3 into {root}", file=sys.stderr)
+        if not (root / "usr/bin" / needed).exists():
+            print(f"Unpacking {name} into {root}", file=sys.stderr)
             listed = ("indextargets", "--no-release-info", "--format", "$(REPO_URI)")
             mirrors = [
                 uri for uri in _run("apt-get", *listed, advice=advice).split() if "security" not in uri
@@ -101,10 +100,22 @@ def prometheus_3() -> Path:
             }
             apt = ["apt-get", *(f"-oDir::{key}={folder}/{name}" for key, name in places.items())]
             _run(*apt, "update", advice=advice)
-            _run(*apt, "download", "prometheus", "promtool", advice=advice, cwd=folder)
+            _run(*apt, "download", *packages, advice=advice, cwd=folder)
             for archive in sorted(Path(folder).glob("*.deb")):
                 _run("dpkg", "-x", archive, root, advice=advice)
     return root / "usr/bin"
+
+
+@cache
+def prometheus_3() -> Path:
+    """The folder with Prometheus 3's prometheus and promtool."""
+    return _from_debian_forky("prometheus-3", "promtool", "prometheus", "promtool")
+
+
+@cache
+def victoria_metrics() -> Path:
+    """The folder with victoria-metrics and vmalert."""
+    return _from_debian_forky("victoria-metrics", "vmalert", "victoria-metrics")
 
 
 def conda_prefix(name: str, *packages: str) -> Path:
@@ -175,6 +186,7 @@ def main() -> None:
             program(name)
         unpack_debian("libfaketime")
         prometheus_3()
+        victoria_metrics()
     except MissingTool as error:
         sys.exit(str(error))
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from exporter.alerting.thresholds import THRESHOLDS
 from exporter.cli.commands import cli
 from exporter.config.load import QUEUE_KEYS, SERVER_KEYS, TUNING_KEYS, Sources, load
 from exporter.config.model import Tuning
@@ -45,7 +46,9 @@ def test_the_example_config_loads(tmp_path):
     (tmp_path / "config.yml").write_text(re.findall(r"```yaml\n(.*?)```", CONFIGURATION, re.DOTALL)[0])
     (tmp_path / "monitor.password").write_text("secret")
     (tmp_path / "billing.dsn").write_text("host=billing")
-    config = load(Sources([library.name for library in LIBRARIES], tmp_path / "config.yml"))
+    config = load(
+        Sources([library.name for library in LIBRARIES], tmp_path / "config.yml", thresholds=THRESHOLDS)
+    )
     assert (len(config.server.queues), list(config.targets)) == (3, ["billing"])
 
 

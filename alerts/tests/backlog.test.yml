@@ -289,3 +289,20 @@ tests:
       - {eval_time: 5m, alertname: PgNotifyStagingStranded, exp_alerts: []}
       - {eval_time: 5m, alertname: PgQueueDepthHigh, exp_alerts: []}
       - {eval_time: 5m, alertname: PgQueueOutboxStalled, exp_alerts: []}
+
+  - name: the sum of the queues that have no name of their own is judged by age alone
+    interval: 1m
+    input_series:
+      - series: pgqueue_jobs{instance="a",datname="app",schemaname="public",relname="jobs",queue="(other)",state="ready"}
+        values: 50000x5
+      - series: pgqueue_oldest_ready_age_seconds{instance="a",datname="app",schemaname="public",relname="jobs",queue="(other)"}
+        values: 400x5
+    alert_rule_test:
+      - {eval_time: 5m, alertname: PgQueueDepthHigh, exp_alerts: []}
+      - eval_time: 5m
+        alertname: PgQueueOldestJobTooOld
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, datname: app, schemaname: public, relname: jobs, queue: (other)}
+            exp_annotations:
+              <<: *PgQueueOldestJobTooOld
+              summary: The oldest due job in queue "(other)" (app.public.jobs) has waited 6m 40s.

@@ -140,3 +140,32 @@ tests:
                 description: Expected if you only watch NOTIFY. Otherwise run pg-queue-exporter discover.
               summary: The exporter finds no queue on a.
       - {eval_time: 6m, alertname: PgQueueNoQueuesFound, exp_alerts: []}
+
+  - name: one server's pod goes for good, another's is replaced, and a shard that has no server of its own is renamed
+    interval: 1m
+    input_series:
+      - series: up{instance="a",job="pg-queue-exporter"}
+        values: 1x4 stale
+      - series: pgqueue_up{instance="a",job="pg-queue-exporter"}
+        values: 1x4 stale
+      - series: up{instance="b",job="pg-queue-exporter",pod="old"}
+        values: 1x4 stale
+      - series: pgqueue_up{instance="b",job="pg-queue-exporter",pod="old"}
+        values: 1x4 stale
+      - series: up{instance="b",job="pg-queue-exporter",pod="new"}
+        values: _x6 1x60
+      - series: up{instance="shard-1",job="pg-queue-exporter"}
+        values: 1x4 stale
+      - series: up{instance="shard-2",job="pg-queue-exporter"}
+        values: _x5 1x60
+    alert_rule_test:
+      - {eval_time: 6m45s, alertname: PgQueueExporterDown, exp_alerts: []}
+      - eval_time: 7m
+        alertname: PgQueueExporterDown
+        exp_alerts: &gone
+          - exp_labels: {severity: critical, instance: a, job: pg-queue-exporter}
+            exp_annotations:
+              <<: *PgQueueExporterDown
+              summary: Prometheus cannot scrape a, so no queue alert can fire.
+      - {eval_time: 60m, alertname: PgQueueExporterDown, exp_alerts: *gone}
+      - {eval_time: 65m, alertname: PgQueueExporterDown, exp_alerts: []}

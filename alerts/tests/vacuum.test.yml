@@ -380,3 +380,23 @@ tests:
                 description: Turn autovacuum back on, for the table or the server, and vacuum the table.
               summary: Autovacuum is off for app.public.jobs, which has 20000 dead rows.
       - {eval_time: 5m, alertname: PgQueueAutovacuumDisabled, exp_alerts: []}
+
+  - name: dead rows that rise and fall with each vacuum, or gain a trickle, do not grow
+    interval: 1m
+    input_series:
+      - series: pgqueue_table_dead_tuples{instance="a",datname="app",schemaname="public",relname="jobs"}
+        values: 50000+3000x2 50000+3000x2 50000+3000x2 50000+3000x2 50000+3000x2 50000+3000x2 50000+3000x2 50000+3000x2
+      - series: pgqueue_table_dead_tuples_after_vacuum{instance="a",datname="app",schemaname="public",relname="jobs"}
+        values: 50000x23
+      - series: pgqueue_table_live_tuples{instance="a",datname="app",schemaname="public",relname="jobs"}
+        values: 20x23
+      - series: pgqueue_table_dead_tuples{instance="a",datname="app",schemaname="public",relname="trickle"}
+        values: 50000+1x23
+      - series: pgqueue_table_dead_tuples_after_vacuum{instance="a",datname="app",schemaname="public",relname="trickle"}
+        values: 50000x23
+      - series: pgqueue_table_live_tuples{instance="a",datname="app",schemaname="public",relname="trickle"}
+        values: 20x23
+    alert_rule_test:
+      - {eval_time: 16m, alertname: PgQueueDeadTuplesHigh, exp_alerts: []}
+      - {eval_time: 20m, alertname: PgQueueDeadTuplesHigh, exp_alerts: []}
+      - {eval_time: 23m, alertname: PgQueueDeadTuplesHigh, exp_alerts: []}

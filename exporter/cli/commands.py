@@ -12,10 +12,11 @@ import click
 from click.core import ParameterSource
 
 from exporter import __version__
+from exporter.alerting.thresholds import THRESHOLDS
 from exporter.app import Daemon
 from exporter.cli import options
 from exporter.config.errors import ConfigError
-from exporter.config.load import Sources, load
+from exporter.config.load import Sources, load, load_alerts
 from exporter.config.values import parse_short_duration
 from exporter.config.web import load_web_config
 from exporter.db.errors import ReadingError
@@ -67,7 +68,7 @@ def cli(sources: Sources, address: tuple[str, int], telemetry_path: str, web_con
 @options.target_option
 def collect(sources: Sources, target: str | None) -> None:
     """Poll once and print the metrics."""
-    snapshot = asyncio.run(poll_once(options.chosen_server(sources, target)))
+    snapshot = asyncio.run(poll_once(options.chosen_server(load(sources), target)))
     FailureLog(target or "").update(snapshot)
     click.echo(render(snapshot, True, Format.negotiate()), nl=False)
     sys.exit(0 if snapshot.is_up else _UNREACHABLE)
@@ -80,7 +81,7 @@ def discover(sources: Sources, target: str | None) -> None:
     """Print the queues found, as config, and the grants they need."""
     from exporter.discover import report  # Here, so that the daemon does not carry it.
 
-    click.echo(asyncio.run(report.discover(options.chosen_server(sources, target))).rstrip("\n"))
+    click.echo(asyncio.run(report.discover(options.chosen_server(load(sources), target))).rstrip("\n"))
 
 
 @cli.command()
@@ -111,7 +112,8 @@ def diagnose(sources: Sources, target: str | None, form: str, seconds: float, no
         watch,
     )  # Here, so that the daemon does not carry it.
 
-    server = options.chosen_server(sources, target)
+    config = load(sources)
+    server = options.chosen_server(config, target)
     label = "Watching (Ctrl-C reports early)"
     tenths = math.ceil(seconds * 10)
     with click.progressbar(
@@ -120,12 +122,40 @@ def diagnose(sources: Sources, target: str | None, form: str, seconds: float, no
         seen = asyncio.run(
             watch.observe(server, seconds, lambda gone: bar.update(math.ceil(gone * 10) - bar.pos))
         )
-    result = diagnosis.diagnose(seen)
+    result = diagnosis.diagnose(seen, config.alerts)
     if no_query_text:
         result = diagnosis.without_query_text(result)
     width = shutil.get_terminal_size((100, 24)).columns
     click.echo(output.as_json(result) if form == "json" else output.as_text(result, width))
     sys.exit(findings.EXIT_CODES[result.status])
+
+
+@cli.command()
+@options.config_option
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["prometheus", "operator"], False),
+    default="prometheus",
+    show_default=True,
+    help="One rule file, or one PrometheusRule for the Prometheus Operator.",
+)
+def rules(file: Path | None, form: str) -> None:
+    """Print the alert rules, with the config's `alerts` applied."""
+    # Here, so that the daemon does not carry Jinja2.
+    from exporter.alerting.rules import as_prometheus_rule, as_rule_file
+
+    write = as_prometheus_rule if form == "operator" else as_rule_file
+    click.echo(write(load_alerts(file, THRESHOLDS)).encode(), nl=False)
+
+
+@cli.command()
+@options.config_option
+def dashboard(file: Path | None) -> None:
+    """Print the Grafana dashboard, with the config's `alerts` applied."""
+    from exporter.alerting.dashboard import layout  # Here, so that the daemon does not carry it.
+
+    click.echo(layout.render(load_alerts(file, THRESHOLDS)).encode(), nl=False)
 
 
 @cli.command("check-config")

@@ -10,9 +10,10 @@ from typing import Any
 import click
 
 from exporter import logs
+from exporter.alerting.thresholds import THRESHOLDS
 from exporter.config.errors import ConfigError
-from exporter.config.load import Sources, load
-from exporter.config.model import Server
+from exporter.config.load import Sources
+from exporter.config.model import Config, Server
 from exporter.config.values import parse_poll_interval
 from exporter.http.routes import FIXED_PATHS
 from exporter.queues.libraries import LIBRARIES
@@ -52,6 +53,9 @@ web_config_option = click.option(
     metavar="FILE",
     help="TLS and basic auth, in the Prometheus exporter-toolkit format.",
 )
+config_option = click.option(
+    "--config.file", "file", type=Path, metavar="FILE", help="YAML config; optional."
+)
 target_option = click.option("--target", metavar="NAME", help="Read this server from the config's `targets`.")
 
 
@@ -59,7 +63,7 @@ def with_sources(command: Command) -> Command:
     """Adds the connection, config and log options, and passes the command their `sources`."""
 
     @click.option("--dsn", metavar="DSN", help="Connection string. Default: DATA_SOURCE_*, the config, PG*.")
-    @click.option("--config.file", "file", type=Path, metavar="FILE", help="YAML config; optional.")
+    @config_option
     @click.option(
         "--poll-interval", callback=parsed_by(parse_poll_interval), metavar="DURATION", help="[default: 10s]"
     )
@@ -83,15 +87,13 @@ def with_sources(command: Command) -> Command:
         **rest: Any,
     ) -> None:
         logs.configure(level, log_format)
-        command(
-            Sources([library.name for library in LIBRARIES], file, dsn, poll_interval, os.environ), **rest
-        )
+        libraries = [library.name for library in LIBRARIES]
+        command(Sources(libraries, file, dsn, poll_interval, os.environ, THRESHOLDS), **rest)
 
     return wrapper
 
 
-def chosen_server(sources: Sources, target: str | None) -> Server:
-    config = load(sources)
+def chosen_server(config: Config, target: str | None) -> Server:
     server = config.server if target is None else config.targets.get(target)
     if not server:
         raise ConfigError(

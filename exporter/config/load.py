@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from exporter.config import values
+from exporter.config.alerts import Alerts, read_alerts
 from exporter.config.connection import Connection, Secret, layered
 from exporter.config.document import Value, read_document
 from exporter.config.model import Config, PerQueue, QueueEntry, Server, Tuning
+from exporter.config.threshold import ThresholdTable
 
 PLAIN_KINDS = ("jobs", "outbox", "staging")
 
@@ -54,10 +56,20 @@ class Sources:
     dsn: str | None = field(default=None, repr=False)
     poll_interval: float | None = None
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    thresholds: ThresholdTable = field(default_factory=dict, repr=False)
+
+
+def _top_level(file: Path | None) -> dict[str, Value]:
+    return read_document(file).fields((*SERVER_KEYS, "targets", "alerts")) if file else {}
+
+
+def load_alerts(file: Path | None, thresholds: ThresholdTable) -> Alerts:
+    """That block alone, so that the rules can be printed where the database's secrets are not."""
+    return read_alerts(_top_level(file).get("alerts"), thresholds)
 
 
 def load(sources: Sources) -> Config:
-    keys = read_document(sources.file).fields((*SERVER_KEYS, "targets")) if sources.file else {}
+    keys = _top_level(sources.file)
     server = _server(keys, Tuning(), sources)
     server = replace(server, connection=layered(sources.dsn, sources.environment, server.connection))
     targets = {}
@@ -72,7 +84,7 @@ def load(sources: Sources) -> Config:
     for checked in (main, *targets.values()):
         if checked:
             checked.connection.parameters()
-    return Config(main, targets)
+    return Config(main, targets, read_alerts(keys.get("alerts"), sources.thresholds))
 
 
 def _server(keys: Mapping[str, Value], inherited: Tuning, sources: Sources) -> Server:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from exporter.config.alerts import Alerts
 from exporter.config.connection import Connection
 
 
@@ -75,3 +76,4 @@ class Config:
 
     server: Server | None
     targets: Mapping[str, Server]
+    alerts: Alerts = field(default_factory=Alerts)

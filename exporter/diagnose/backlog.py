@@ -4,15 +4,17 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import replace
 
-from exporter.collectors.depth.report import Depth, QueueDepth
-from exporter.diagnose import thresholds as limits
-from exporter.diagnose.findings import Finding, Remedy, Severity, sql_name
+from exporter.alerting.thresholds import Limits
+from exporter.collectors.depth.report import OTHER_NAMES, Depth, QueueDepth
+from exporter.diagnose.findings import Finding, Remedy, Severity, sql_name, watch_decides
 from exporter.diagnose.watch import Series, Watch, lasting, span
 from exporter.queues.layout import WAITING, State
 from exporter.text import duration
 
+_AGE_ALERTS = {"staging": "PgNotifyStagingStranded", "outbox": "PgQueueOutboxStalled"}
 
-def check_backlogs(watch: Watch) -> Iterator[Finding]:
+
+def check_backlogs(watch: Watch, limits: Limits) -> Iterator[Finding]:
     history: dict[tuple[object, str], Series[QueueDepth]] = {}
     for when, table in watch.series(Depth, lambda depth: depth):
         for name, depth in table.by_name.items():
@@ -21,7 +23,7 @@ def check_backlogs(watch: Watch) -> Iterator[Finding]:
         for name in table.by_name:
             series = history[table.table, name]
             checks = (_too_old, _expiring if table.queue.layout.kind == "staging" else _too_deep)
-            for finding in filter(None, (check(watch, table, name, series) for check in checks)):
+            for finding in filter(None, (check(watch, limits, table, name, series) for check in checks)):
                 yield replace(finding, database=table.table.datname, table=sql_name(table.table), queue=name)
         if table.lacks_index:
             yield _missing_index(table)
@@ -65,19 +67,24 @@ def _worker_remedy(watch: Watch, table: Depth, depth: QueueDepth) -> Remedy:
     )
 
 
-def _too_deep(watch: Watch, table: Depth, name: str, series: Series[QueueDepth]) -> Finding | None:
+def _too_deep(
+    watch: Watch, limits: Limits, table: Depth, name: str, series: Series[QueueDepth]
+) -> Finding | None:
+    if name == OTHER_NAMES:  # A sum of many queues says nothing about any of them.
+        return None
+    limit = limits["PgQueueDepthHigh"]
     declared = table.queue.entry.expected_peak.get(name)
-    peak = declared or limits.PEAK_FLOOR
-    warning_at, critical_at = limits.DEPTH_WARNING_FACTOR * peak, limits.DEPTH_CRITICAL_FACTOR * peak
-    if warning_at <= limits.DEPTH_CRITICAL_JOBS:
-        critical_at = min(critical_at, limits.DEPTH_CRITICAL_JOBS + 1)
+    peak = declared or limit["least_peak"]
+    warning_at, critical_at = limit["warning_factor"] * peak, limit["critical_factor"] * peak
+    if not declared or warning_at <= limit["critical_jobs"]:
+        critical_at = min(critical_at, limit["critical_jobs"] + 1)
     now = series[-1][1]
-    if _waiting(now) < warning_at:
+    if _waiting(now) < min(warning_at, critical_at):
         return None
 
     def has_lasted(level: float) -> bool:
         stretch = lasting(series, lambda depth: _waiting(depth) >= level)
-        return bool(stretch) and max(span(stretch), now.oldest_age(WAITING) or 0) >= limits.DEPTH_SUSTAINED
+        return bool(stretch) and max(span(stretch), now.oldest_age(WAITING) or 0) >= limit["for"]
 
     severity: Severity = (
         "critical" if has_lasted(critical_at) else "warning" if has_lasted(warning_at) else "info"
@@ -86,28 +93,30 @@ def _too_deep(watch: Watch, table: Depth, name: str, series: Series[QueueDepth])
         *_flow(watch, table, series),
         f"the {'declared' if declared else 'assumed'} peak is {peak:,.0f}",
     ]
-    undecided = Remedy(f"A burst or a lasting backlog? --watch {limits.DEPTH_SUSTAINED // 60}m decides it.")
+    undecided = Remedy(f"A burst or a lasting backlog? {watch_decides(limit['for'])}")
     remedy = undecided if severity == "info" else _worker_remedy(watch, table, now)
     summary = f"{_waiting(now):,.0f} jobs are waiting."
     return Finding("PgQueueDepthHigh", severity, summary, evidence=evidence, remedies=[remedy])
 
 
-def _too_old(watch: Watch, table: Depth, name: str, series: Series[QueueDepth]) -> Finding | None:
+def _too_old(
+    watch: Watch, limits: Limits, table: Depth, name: str, series: Series[QueueDepth]
+) -> Finding | None:
     kind, now = table.queue.layout.kind, series[-1][1]
-    default = limits.STAGING_MAX_WAIT if kind == "staging" else limits.MAX_WAIT
-    allowed = table.queue.entry.max_wait.get(name) or default
+    alert = _AGE_ALERTS.get(kind, "PgQueueOldestJobTooOld")
+    allowed = table.queue.entry.max_wait.get(name) or limits[alert]["max_wait"]
     age = now.oldest_age(WAITING) or 0
     if age <= allowed:
         return None
     evidence = [*_flow(watch, table, series), f"max_wait is {duration(allowed)}"]
-    severity: Severity = "critical" if age > limits.WAIT_CRITICAL_FACTOR * allowed else "warning"
     if kind == "staging":
         sweep = Remedy(
             "Nothing sends the last rows once traffic stops. Run the sender once, and schedule it as a sweeper.",
             risk="A sender that discards expired rows will drop these unsent: have the listeners catch up.",
         )
         summary = f"A staged notification has been unsent for {duration(age)}."
-        return Finding("PgNotifyStagingStranded", "warning", summary, evidence=evidence, remedies=[sweep])
+        return Finding(alert, "warning", summary, evidence=evidence, remedies=[sweep])
+    severity: Severity = "critical" if age > limits[alert]["critical_factor"] * allowed else "warning"
     if kind == "outbox":
         action = "The consumer is not running. Restart it."
         if _taken_per_second(watch, table):
@@ -117,16 +126,19 @@ def _too_old(watch: Watch, table: Depth, name: str, series: Series[QueueDepth]) 
             )
         remedy = Remedy(action, risk="The old events are then delivered late, and after newer ones.")
         summary = f"The oldest outbox event has been unprocessed for {duration(age)}."
-        return Finding("PgQueueOutboxStalled", severity, summary, evidence=evidence, remedies=[remedy])
+        return Finding(alert, severity, summary, evidence=evidence, remedies=[remedy])
     summary = f"The oldest due job has waited {duration(age)}."
     remedy = _worker_remedy(watch, table, now)
-    return Finding("PgQueueOldestJobTooOld", severity, summary, evidence=evidence, remedies=[remedy])
+    return Finding(alert, severity, summary, evidence=evidence, remedies=[remedy])
 
 
-def _expiring(watch: Watch, table: Depth, name: str, series: Series[QueueDepth]) -> Finding | None:
+def _expiring(
+    watch: Watch, limits: Limits, table: Depth, name: str, series: Series[QueueDepth]
+) -> Finding | None:
     window = table.queue.entry.expires_after.get(name)
     ages = [depth.oldest_age(WAITING) or 0 for _, depth in series]
-    if not window or not ages[-1] or statistics.median(ages) <= limits.EXPIRING_SHARE * window:
+    share = limits["PgNotifyStagingExpiring"]["warning"]
+    if not window or not ages[-1] or statistics.median(ages) <= share * window:
         return None
     return Finding(
         "PgNotifyStagingExpiring",

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import get_args
 
+from exporter.alerting.thresholds import limits_of
 from exporter.collectors.discovery import Discovery
 from exporter.collectors.notify_triggers import NotifyTriggers
 from exporter.collectors.server import ServerFacts
 from exporter.collectors.statements import Statements
+from exporter.config.alerts import Alerts
 from exporter.diagnose import backlog, horizon, notify, tables, vacuum
 from exporter.diagnose.findings import (
     BlindSpot,
@@ -23,12 +25,12 @@ from exporter.diagnose.findings import (
 from exporter.diagnose.watch import Watch
 from exporter.poller.snapshot import Snapshot
 
-_SYMPTOMS_OF_A_PINNED_HORIZON = ("PgQueueDeadTuplesHigh", "PgQueueClaimSlow")
+_SYMPTOMS_OF_A_PINNED_HORIZON = {"PgQueueDeadTuplesHigh", "PgQueueClaimSlow"}
 
 
-def diagnose(watch: Watch) -> Diagnosis:
+def diagnose(watch: Watch, alerts: Alerts) -> Diagnosis:
     last = watch.last
-    findings = _findings(watch)
+    findings = _findings(watch, alerts)
     blind_spots = list(_blind_spots(last))
     severities = {finding.severity for finding in findings}
     status: Status = "unknown" if any(spot.affects_verdict for spot in blind_spots) else "healthy"
@@ -56,27 +58,28 @@ def _queue_count(snapshot: Snapshot) -> int:
     return sum(len(discovery.found.queues) for discovery in snapshot.reports(Discovery))
 
 
-def _findings(watch: Watch) -> list[Finding]:
-    horizons = list(horizon.check_horizons(watch))
+def _findings(watch: Watch, alerts: Alerts) -> list[Finding]:
+    limits = limits_of(alerts)
+    horizons = list(horizon.check_horizons(watch, limits))
     pinned = {finding.database for finding in horizons if finding.severity != "info"}
-    symptoms = [*vacuum.check_vacuum(watch, pinned), *tables.check_claims(watch)]
-    grave = {
-        f.database for f in symptoms if f.severity == "critical" and f.name in _SYMPTOMS_OF_A_PINNED_HORIZON
-    }
+    symptoms = [*vacuum.check_vacuum(watch, limits, pinned), *tables.check_claims(watch, limits)]
+    telling = _SYMPTOMS_OF_A_PINNED_HORIZON - alerts.disabled
+    grave = {f.database for f in symptoms if f.severity == "critical" and f.name in telling}
     # Within a severity, causes come before their symptoms.
     findings = [
-        *notify.check_notify(watch),
-        *tables.check_locks(watch),
+        *notify.check_notify(watch, limits),
+        *tables.check_locks(watch, limits),
         *(replace(f, severity="critical") if f.database in grave & pinned else f for f in horizons),
         *symptoms,
-        *backlog.check_backlogs(watch),
-        *tables.check_bloat(watch),
-        *horizon.check_long_transactions(watch),
+        *backlog.check_backlogs(watch, limits),
+        *tables.check_bloat(watch, limits),
+        *horizon.check_long_transactions(watch, limits),
     ]
     if watch.last.reports(Discovery) and not _queue_count(watch.last):
         hint = Remedy("If you expected one, run pg-queue-exporter discover.")
         findings.append(Finding("PgQueueNoQueuesFound", "info", "No queue was found.", remedies=[hint]))
-    return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
+    enabled = (finding for finding in findings if finding.name not in alerts.disabled)
+    return sorted(enabled, key=lambda finding: get_args(Severity).index(finding.severity))
 
 
 def _blind_spots(snapshot: Snapshot) -> Iterator[BlindSpot]:

@@ -1,5 +1,6 @@
 """What diagnose reports. The field names are those of its JSON output."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -115,6 +116,10 @@ class Diagnosis:
 
 def sql_name(table: TableId) -> str:
     return qualified(table.schemaname, table.relname)
+
+
+def watch_decides(seconds: float) -> str:
+    return f"--watch {max(1, math.ceil(seconds / 60))}m decides it."
 
 
 def end_session(who: Backend, function: str = "pg_terminate_backend") -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from exporter.alerting.thresholds import HORIZON_WINDOW, Limits
 from exporter.collectors.activity import Activity
 from exporter.collectors.horizon import Holder, Horizon, Horizons
 from exporter.collectors.table_stats import TableStats
 from exporter.db.quoting import identifier, literal
-from exporter.diagnose import thresholds as limits
-from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name
+from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name, watch_decides
 from exporter.diagnose.vacuum import is_dead_above, surviving_tuples
 from exporter.diagnose.watch import Series, Watch, lasting, span
 from exporter.text import duration
@@ -15,41 +15,42 @@ from exporter.text import duration
 PINNED = "PgQueueHorizonPinned"
 
 _MOST_HOLDERS = 5
-_OLD_FOR = limits.HORIZON_WINDOW + limits.HORIZON_SUSTAINED
 
 
-def check_horizons(watch: Watch) -> Iterator[Finding]:
+def check_horizons(watch: Watch, limits: Limits) -> Iterator[Finding]:
     history: dict[str, Series[Horizon]] = {}
     for when, horizons in watch.series(Horizons, lambda report: report.horizons):
         for horizon in horizons:
             history.setdefault(horizon.datname, []).append((when, horizon))
     for horizon in (horizon for report in watch.last.reports(Horizons) for horizon in report.horizons):
-        if finding := _held(watch, history[horizon.datname]):
+        if finding := _held(watch, limits, history[horizon.datname]):
             yield finding
 
 
-def _is_old(horizon: Horizon) -> bool:
+def _is_old(limits: Limits, horizon: Horizon) -> bool:
     """A holder that was there before we came, such as a slot, may be of any age."""
     is_untimed = horizon.is_lower_bound and horizon.holder is not None and horizon.holder.seconds is None
-    return horizon.age_seconds > limits.HORIZON_OLD or (is_untimed and horizon.age_xids > 0)
+    return horizon.age_seconds > limits[PINNED]["age"] or (is_untimed and horizon.age_xids > 0)
 
 
-def _suffers(watch: Watch, stats: TableStats, horizon: Horizon) -> bool:
-    churns = watch.churn(stats.table) > limits.HORIZON_CHURN_PER_SECOND
+def _suffers(watch: Watch, limits: Limits, stats: TableStats, horizon: Horizon) -> bool:
+    churns = watch.churn(stats.table) > limits[PINNED]["churn"]
     most_dead = max(earlier.dead for _, earlier in watch.stats[stats.table])
     survivors = surviving_tuples(watch, stats, horizon.age_seconds)
-    return (churns and most_dead > limits.HORIZON_DEAD_TUPLES) or is_dead_above(stats, survivors, "warning")
+    piles_up = churns and most_dead > limits[PINNED]["dead_rows"]
+    return piles_up or is_dead_above(limits, stats, survivors, "warning")
 
 
-def _held(watch: Watch, series: Series[Horizon]) -> Finding | None:
-    stretch = lasting(series, _is_old)
+def _held(watch: Watch, limits: Limits, series: Series[Horizon]) -> Finding | None:
+    must_last = HORIZON_WINDOW + limits[PINNED]["for"]
+    stretch = lasting(series, lambda horizon: _is_old(limits, horizon))
     now = series[-1][1]
     tables = [stats for stats in watch.tables() if stats.table.datname == now.datname]
     if not stretch or not now.holder or not tables:
         return None
     # A horizon ages a second per second, so its age at the first look says for how long it had been old.
-    old_for = span(stretch) + max(0, stretch[0][1].age_seconds - limits.HORIZON_OLD)
-    suffering = [stats for stats in tables if _suffers(watch, stats, now)]
+    old_for = span(stretch) + max(0, stretch[0][1].age_seconds - limits[PINNED]["age"])
+    suffering = [stats for stats in tables if _suffers(watch, limits, stats, now)]
     holders = {(h.kind, h.name, h.backend and h.backend.pid): h for _, x in stretch if (h := x.holder)}
     latest_first = sorted(holders.values(), key=lambda holder: -holder.xid)[:_MOST_HOLDERS]
     took_turns = len({horizon.holder.xid for _, horizon in stretch if horizon.holder}) > 1
@@ -65,7 +66,7 @@ def _held(watch: Watch, series: Series[Horizon]) -> Finding | None:
         for s in suffering
     )
     culprits = [_culprit(holder) for holder in latest_first]
-    if suffering and old_for >= _OLD_FOR:
+    if suffering and old_for >= must_last:
         vacuum = Remedy(
             "Then clear the dead rows.", [f"VACUUM {sql_name(stats.table)};" for stats in suffering]
         )
@@ -76,7 +77,7 @@ def _held(watch: Watch, series: Series[Horizon]) -> Finding | None:
         )
     if suffering:
         summary = "The horizon is held while a queue churns."
-        next_step = f"Passing, or a hold or overlap that never ends? --watch {_OLD_FOR // 60}m decides it."
+        next_step = f"Passing, or a hold or overlap that never ends? {watch_decides(must_last)}"
     else:
         summary, next_step = (
             "The horizon is held, but no queue suffers from it yet.",
@@ -135,10 +136,10 @@ def _release(holder: Holder) -> Remedy:
     return Remedy("End the holder.", [end_session(holder.backend)], "Its transaction is rolled back.")
 
 
-def check_long_transactions(watch: Watch) -> Iterator[Finding]:
+def check_long_transactions(watch: Watch, limits: Limits) -> Iterator[Finding]:
     for activity in watch.last.reports(Activity):
         for datname, backend in activity.longest_transactions().items():
-            if (age := backend.transaction_seconds or 0) > limits.LONG_TRANSACTION:
+            if (age := backend.transaction_seconds or 0) > limits["PgQueueLongTransaction"]["age"]:
                 summary = f"A transaction has been open for {duration(age)}."
                 yield Finding(
                     "PgQueueLongTransaction", "info", summary, datname, culprits=[Culprit.of(backend)]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from exporter.alerting.thresholds import Limits
 from exporter.collectors.notify_lock import NotifyLock
 from exporter.collectors.notify_queue import NotifyQueue
 from exporter.collectors.notify_sampler import NotifySamples
 from exporter.collectors.notify_triggers import NotifyTriggers
-from exporter.diagnose import thresholds as limits
-from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name
+from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name, watch_decides
 from exporter.diagnose.watch import Watch
 from exporter.text import duration
 
@@ -27,13 +27,14 @@ _FIX_REPLICATION = (
 )
 
 
-def check_notify(watch: Watch) -> Iterator[Finding]:
-    yield from filter(None, (_stalled(watch) or _saturated(watch), _filling(watch)))
+def check_notify(watch: Watch, limits: Limits) -> Iterator[Finding]:
+    yield from filter(None, (_stalled(watch, limits) or _saturated(watch, limits), _filling(watch, limits)))
 
 
-def _stalled(watch: Watch) -> Finding | None:
+def _stalled(watch: Watch, limits: Limits) -> Finding | None:
+    limit = limits["PgNotifyCommitStalled"]
     lock = watch.last.report(NotifyLock)
-    if not lock or (seconds := max(lock.longest_wait, lock.held_seconds)) <= limits.NOTIFY_STALL:
+    if not lock or (seconds := max(lock.longest_wait, lock.held_seconds)) <= limit["critical"]:
         return None
     remedies = list(_FIX_REPLICATION) if lock.holder_wait_event == "SyncRep" else []
     culprits = [Culprit.of(lock.holder)] if lock.holder else []
@@ -55,21 +56,22 @@ def _stalled(watch: Watch) -> Finding | None:
     )
 
 
-def _saturated(watch: Watch) -> Finding | None:
+def _saturated(watch: Watch, limits: Limits) -> Finding | None:
+    limit = limits["PgNotifyLockSaturated"]
     samples = watch.last.report(NotifySamples)
-    if not samples or (share := samples.contended / samples.taken) <= limits.NOTIFY_CONTENDED_SHARE:
+    if not samples or (share := samples.contended / samples.taken) <= limit["warning"]:
         return None
     tables = {
         sql_name(t.table): None for report in watch.last.reports(NotifyTriggers) for t in report.triggers
     }
     evidence = [f"{samples.contended} of {samples.taken} looks found a commit waiting"]
     evidence += [f"triggers notify on {', '.join(list(tables)[:5])}"] if tables else []
-    is_decided = share >= _NEVER_FREE or watch.seconds >= limits.NOTIFY_SUSTAINED
+    is_decided = share >= _NEVER_FREE or watch.seconds >= limit["for"]
     fewer = Remedy(
         "Notify in fewer transactions: batch through a staging table, or wake consumers from an outbox.",
         risk="Listeners must then poll as well. More connections do not help.",
     )
-    undecided = Remedy(f"A burst, or the rule? --watch {limits.NOTIFY_SUSTAINED // 60}m decides it.")
+    undecided = Remedy(f"A burst, or the rule? {watch_decides(limit['for'])}")
     return Finding(
         "PgNotifyLockSaturated",
         "warning" if is_decided else "info",
@@ -79,13 +81,14 @@ def _saturated(watch: Watch) -> Finding | None:
     )
 
 
-def _filling(watch: Watch) -> Finding | None:
+def _filling(watch: Watch, limits: Limits) -> Finding | None:
+    limit = limits["PgNotifyQueueFilling"]
     queue = watch.last.report(NotifyQueue)
     if not queue:
         return None
     growth = queue.bytes - watch.series(NotifyQueue, lambda earlier: earlier.bytes)[0][1]
-    is_growing = growth > 0 and queue.bytes > limits.NOTIFY_QUEUE_GROWING_BYTES
-    if queue.usage < limits.NOTIFY_QUEUE_WARNING and not is_growing:
+    is_growing = growth > 0 and queue.bytes > limit["bytes"]
+    if queue.usage < limit["warning"] and not is_growing:
         return None
     remedy = Remedy(
         "End the stuck listener. No view says who listens, so these are suspects: take one at a time.",
@@ -94,7 +97,7 @@ def _filling(watch: Watch) -> Finding | None:
     )
     return Finding(
         "PgNotifyQueueFilling",
-        "critical" if queue.usage >= limits.NOTIFY_QUEUE_CRITICAL else "warning",
+        "critical" if queue.usage >= limit["critical"] else "warning",
         f"The notification queue is {queue.usage:.1%} full. Once it is full, commits that notify fail.",
         evidence=[
             f"{queue.bytes / 1e6:,.1f} MB unread, {growth / 1e6:+,.1f} MB in {duration(watch.seconds)}"

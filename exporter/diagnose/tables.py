@@ -3,18 +3,19 @@
 import statistics
 from collections.abc import Iterator
 
+from exporter.alerting.thresholds import Limits
 from exporter.collectors.claim_probe import ClaimProbe
 from exporter.collectors.metric import TableId
 from exporter.collectors.statements import Statements
 from exporter.collectors.table_locks import Blockage, TableLocks
 from exporter.collectors.table_size import TableSize
-from exporter.diagnose import thresholds as limits
-from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name
+from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name, watch_decides
 from exporter.diagnose.watch import Watch, lasting, span
 from exporter.text import duration
 
 
-def check_claims(watch: Watch) -> Iterator[Finding]:
+def check_claims(watch: Watch, limits: Limits) -> Iterator[Finding]:
+    limit = limits["PgQueueClaimSlow"]
     probes: dict[TableId, list[ClaimProbe]] = {}
     for _, probe in watch.series(ClaimProbe, lambda probe: probe):
         probes.setdefault(probe.table, []).append(probe)
@@ -22,7 +23,7 @@ def check_claims(watch: Watch) -> Iterator[Finding]:
         table, seen = stats.table, probes.get(stats.table, [])
         probed = statistics.median(probe.seconds for probe in seen) if seen else 0
         claimed = _mean_claim(watch, table)
-        if (worst := max(probed, claimed)) <= limits.CLAIM_WARNING:
+        if (worst := max(probed, claimed)) <= limit["warning"]:
             continue
         pages = f" and touches {seen[-1].buffers:,} pages" if seen and seen[-1].buffers else ""
         evidence = [f"a read-only twin of the claim takes {duration(probed)}{pages}"] if seen else []
@@ -34,7 +35,7 @@ def check_claims(watch: Watch) -> Iterator[Finding]:
         )
         yield Finding(
             "PgQueueClaimSlow",
-            "critical" if worst > limits.CLAIM_CRITICAL else "warning",
+            "critical" if worst > limit["critical"] else "warning",
             f"Claiming a job takes {duration(worst)}.",
             table.datname,
             sql_name(table),
@@ -49,18 +50,18 @@ def _mean_claim(watch: Watch, table: TableId) -> float:
     return (usage[-1].seconds - usage[0].seconds) / calls if calls else 0
 
 
-def check_locks(watch: Watch) -> Iterator[Finding]:
+def check_locks(watch: Watch, limits: Limits) -> Iterator[Finding]:
     for report in watch.last.reports(TableLocks):
         for table, blockage in report.by_table.items():
             if _is_blocked(blockage):
-                yield _locked(watch, table, blockage)
+                yield _locked(watch, limits, table, blockage)
 
 
 def _is_blocked(blockage: Blockage) -> bool:
     return bool(blockage.chain or blockage.ends_in_prepared)
 
 
-def _locked(watch: Watch, table: TableId, blockage: Blockage) -> Finding:
+def _locked(watch: Watch, limits: Limits, table: TableId, blockage: Blockage) -> Finding:
     seen = span(lasting(watch.series(TableLocks, lambda report: report.by_table.get(table)), _is_blocked))
     chain = [Culprit.of(backend) for backend in blockage.chain]
     if blockage.ends_in_prepared:
@@ -77,7 +78,8 @@ def _locked(watch: Watch, table: TableId, blockage: Blockage) -> Finding:
         # Workers with a lock_timeout never wait long. A lock is as old as the statement that took it, or older.
         seen = max(seen, 0 if blockage.waits else root.query_seconds or 0)
     lasted = max(seen, blockage.longest_wait)
-    is_lasting = lasted > limits.LOCK_WAIT
+    allowed = limits["PgQueueTableLocked"]["critical"]
+    is_lasting = lasted > allowed
     return Finding(
         "PgQueueTableLocked",
         "critical" if is_lasting else "info",
@@ -87,15 +89,18 @@ def _locked(watch: Watch, table: TableId, blockage: Blockage) -> Finding:
         culprits=chain[-1:],
         blocking_chain=chain,
         remedies=[
-            remedy if is_lasting else Remedy("A quick migration, or a stuck one? --watch 1m decides it.")
+            remedy
+            if is_lasting
+            else Remedy(f"A quick migration, or a stuck one? {watch_decides(allowed + 1)}")
         ],
     )
 
 
-def check_bloat(watch: Watch) -> Iterator[Finding]:
+def check_bloat(watch: Watch, limits: Limits) -> Iterator[Finding]:
+    limit = limits["PgQueueBloated"]
     for size in watch.last.reports(TableSize):
         table, name = size.stats.table, sql_name(size.stats.table)
-        if size.heap > limits.BLOAT_BYTES and (size.bloat or 0) > limits.BLOAT_RATIO:
+        if size.heap > limit["bytes"] and (size.bloat or 0) > limit["wasted"]:
             rewrite = Remedy(
                 "Only a rewrite shrinks it. Use pg_repack, or stop the workers first and run this.",
                 [f"VACUUM FULL {name};"],
@@ -103,7 +108,7 @@ def check_bloat(watch: Watch) -> Iterator[Finding]:
             )
             summary = f"About {size.bloat:.0%} of its {size.heap / 1e6:,.0f} MB heap is empty."
             yield Finding("PgQueueBloated", "warning", summary, table.datname, name, remedies=[rewrite])
-        if size.indexes > max(limits.BLOAT_BYTES, limits.INDEX_BYTES_PER_ROW * size.stats.live):
+        if size.indexes > max(limit["bytes"], limit["index_bytes_per_row"] * size.stats.live):
             # The alert goes by the day's most rows, which we cannot know.
             reindex = Remedy(
                 "Unless a daily batch fills them again, rebuild them.",

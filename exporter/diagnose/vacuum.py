@@ -4,12 +4,12 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from exporter.alerting.thresholds import Limits
 from exporter.collectors.activity import Activity
 from exporter.collectors.horizon import Horizons
 from exporter.collectors.table_size import TableSize
 from exporter.collectors.table_stats import TableStats
 from exporter.db.quoting import qualified
-from exporter.diagnose import thresholds as limits
 from exporter.diagnose.findings import Culprit, Finding, Remedy, Severity, VacuumAdvice, sql_name
 from exporter.diagnose.watch import Watch, lasting, span
 from exporter.text import duration
@@ -33,19 +33,18 @@ def surviving_tuples(watch: Watch, stats: TableStats, horizon_age: float) -> flo
     return max(0, stats.dead - watch.churn(stats.table) * since)
 
 
-def is_dead_above(stats: TableStats, survivors: float, severity: Severity) -> bool:
+def is_dead_above(limits: Limits, stats: TableStats, survivors: float, severity: Severity) -> bool:
     ratio = survivors / max(1, survivors + stats.live)
-    if severity == "critical":
-        return survivors > limits.DEAD_CRITICAL_TUPLES and ratio > limits.DEAD_CRITICAL_RATIO
-    return survivors > limits.DEAD_WARNING_TUPLES and ratio > limits.DEAD_WARNING_RATIO
+    limit = limits["PgQueueDeadTuplesHigh"]
+    return survivors > limit[severity] and ratio > limit[f"{severity}_ratio"]
 
 
-def check_vacuum(watch: Watch, pinned_databases: Collection[str | None]) -> Iterator[Finding]:
+def check_vacuum(watch: Watch, limits: Limits, pinned_databases: Collection[str | None]) -> Iterator[Finding]:
     ages = {h.datname: h.age_seconds for report in watch.last.reports(Horizons) for h in report.horizons}
     for stats in watch.tables():
         datname = stats.table.datname
-        dead = _dead_tuples(watch, stats, ages.get(datname, 0), datname in pinned_databases)
-        for finding in filter(None, (dead, _disabled(stats), _lagging(watch, stats))):
+        dead = _dead_tuples(watch, limits, stats, ages.get(datname, 0), datname in pinned_databases)
+        for finding in filter(None, (dead, _disabled(limits, stats), _lagging(watch, limits, stats))):
             yield replace(finding, database=datname, table=sql_name(stats.table))
 
 
@@ -55,13 +54,19 @@ def _vacuum(stats: TableStats, action: str) -> Remedy:
     )
 
 
-def _dead_tuples(watch: Watch, stats: TableStats, horizon_age: float, is_pinned: bool) -> Finding | None:
+def _dead_tuples(
+    watch: Watch, limits: Limits, stats: TableStats, horizon_age: float, is_pinned: bool
+) -> Finding | None:
     survivors = surviving_tuples(watch, stats, horizon_age)
-    is_critical = is_dead_above(stats, survivors, "critical")
-    if not is_critical and not (is_dead_above(stats, survivors, "warning") and watch.churn(stats.table)):
+    is_critical = is_dead_above(limits, stats, survivors, "critical")
+    if not is_critical and not (
+        is_dead_above(limits, stats, survivors, "warning") and watch.churn(stats.table)
+    ):
         return None
-    seen = lasting(watch.stats[stats.table], lambda then: is_dead_above(then, then.survivors or 0, "warning"))
-    has_lasted = is_pinned or span(seen) >= limits.DEAD_SUSTAINED
+    seen = lasting(
+        watch.stats[stats.table], lambda then: is_dead_above(limits, then, then.survivors or 0, "warning")
+    )
+    has_lasted = is_pinned or span(seen) >= limits["PgQueueDeadTuplesHigh"]["for"]
     return Finding(
         "PgQueueDeadTuplesHigh",
         ("critical" if is_critical else "warning") if has_lasted else "info",
@@ -71,9 +76,10 @@ def _dead_tuples(watch: Watch, stats: TableStats, horizon_age: float, is_pinned:
     )
 
 
-def _disabled(stats: TableStats) -> Finding | None:
+def _disabled(limits: Limits, stats: TableStats) -> Finding | None:
     if stats.autovacuum_enabled:
         return None
+    limit = limits["PgQueueAutovacuumDisabled"]
     sql = (
         [] if stats.autovacuum.enabled else ["ALTER SYSTEM SET autovacuum = on;", "SELECT pg_reload_conf();"]
     )
@@ -81,20 +87,21 @@ def _disabled(stats: TableStats) -> Finding | None:
     sql += [f"ALTER TABLE {name} RESET (autovacuum_enabled);" for name in opted_out]
     return Finding(
         "PgQueueAutovacuumDisabled",
-        "warning" if stats.dead > max(limits.AUTOVACUUM_OFF_TUPLES, stats.threshold or 0) else "info",
+        "warning" if stats.dead > max(limit["warning"], stats.threshold or 0) else "info",
         f"Autovacuum is off, with {stats.dead:,} dead rows.",
         remedies=[Remedy("Turn it on.", sql, "Ask why it is off: a bulk load may be under way.")],
     )
 
 
-def _lagging(watch: Watch, stats: TableStats) -> Finding | None:
+def _lagging(watch: Watch, limits: Limits, stats: TableStats) -> Finding | None:
+    limit = limits["PgQueueVacuumLagging"]
     churn, threshold = watch.churn(stats.table), stats.threshold or 0
     if not churn:
         return None
     since = _since_vacuum(stats)
     # Dead rows divided by churn is the time it took to make them.
-    is_overdue = (stats.dead - threshold) / churn >= limits.VACUUM_LAG_SUSTAINED
-    if not is_overdue or (stats.dead / churn if since is None else since) <= limits.VACUUM_LAG:
+    is_overdue = (stats.dead - threshold) / churn >= limit["for"]
+    if not is_overdue or (stats.dead / churn if since is None else since) <= limit["warning"]:
         return None
     workers = [
         worker for activity in watch.last.reports(Activity) for worker in activity.autovacuum_workers()

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 import pytest
-import yaml
 
 from lab.drills.catalog import DRILLS
 from lab.prometheus import PROMTOOLS, RULE_FILES, run_tool
-from lab.recording import Recording, selector
+from lab.recording import Recording
+from lab.replay import write_promtool_test
 
 FAULTS = [name for name, drill in DRILLS.items() if drill.pages]
 EVER_FIRED = (
@@ -16,29 +16,13 @@ EVER_FIRED = (
 )
 
 
-def scraped(recording):
-    return [
-        series for series in recording.series if series.name == "up" or series.name.startswith("pgqueue_")
-    ]
-
-
 def replay(tmp_path, recording, checks):
     """Each check is PromQL that must return something when the recording ends."""
-    inputs = [
-        {
-            "series": selector(s.labels),
-            "values": " ".join("stale" if v is None else f"{v:f}" for v in s.values),
-        }
-        for s in scraped(recording.starting_at(0))
-    ]
     tests = [
         {"expr": f"group({check})", "eval_time": f"{recording.seconds}s", "exp_samples": [{"value": 1}]}
         for check in checks
     ]
-    step = f"{recording.step}s"
-    case = {"interval": step, "input_series": inputs, "promql_expr_test": tests}
-    file = {"rule_files": [str(path) for path in RULE_FILES], "evaluation_interval": step, "tests": [case]}
-    (tmp_path / "replay.yml").write_text(yaml.safe_dump(file))
+    write_promtool_test(tmp_path / "replay.yml", recording, RULE_FILES, promql_expr_test=tests)
     return [run_tool(promtool, "test", "rules", tmp_path / "replay.yml") for promtool in PROMTOOLS]
 
 
@@ -80,7 +64,7 @@ def test_a_minute_without_the_exporter_does_not_end_the_page(tmp_path, name):
         # The gap is inserted, not overwritten: some drills are cured within a minute of the page.
         return replace(series, values=series.values[:first] + gap + series.values[first - 1 :])
 
-    interrupted = replace(recording, series=[with_gap(series) for series in scraped(recording)])
+    interrupted = replace(recording, series=[with_gap(series) for series in recording.scraped()])
     back = first * recording.step + 60
     checks = [f"{firing(page.alert, page.severity)} @ {moment}" for moment in (back - recording.step, back)]
     assert all("SUCCESS" in output for output in replay(tmp_path, interrupted, checks))

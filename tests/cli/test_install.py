@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from lab.exporter import Exporter, http_get
+from lab.exporter import Exporter, http_get, run
 from lab.tools import ROOT
 
 
@@ -49,6 +49,9 @@ def test_it_installs_into_a_clean_environment_and_serves(queue, tmp_path, form):
         cwd=tmp_path,
     )
     shutil.rmtree(source)
+    for command in ("rules", "dashboard"):
+        printed = subprocess.check_output([tmp_path / "clean/bin/pg-queue-exporter", command], cwd=tmp_path)
+        assert printed.decode() == run(command).stdout
     queue.execute("INSERT INTO jobs DEFAULT VALUES")
     with Exporter(queue.dsn("monitor"), command=tmp_path / "clean/bin/pg-queue-exporter") as exporter:
         assert exporter.after_polls().get("jobs", state="ready") == 1

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from dashboards.dashboard import OUTPUT
+from lab.rendered import DASHBOARD
 
 
 @pytest.fixture(scope="session")
 def dashboard():
     """The committed JSON, which is what users import."""
-    return json.loads(OUTPUT.read_text())
+    return json.loads(DASHBOARD.read_text())
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,15 @@
-"""The JSON is what its source and the alert rules make it."""
+"""The dashboard agrees with the alert rules, and is laid out whole."""
 
 import itertools
 import json
 import re
 
-import pytest
 import yaml
 
-from dashboards.dashboard import GRID_WIDTH, OUTPUT, render
-from dashboards.figures import ALERTS, Figures
+from exporter.alerting.dashboard.layout import GRID_WIDTH, render
+from exporter.config.alerts import Alerts
+from lab.prometheus import ALERTS
+from lab.rendered import DASHBOARD
 
 SEVERITY_OF = {"blue": "info", "orange": "warning", "red": "critical"}
 RULES = [
@@ -24,17 +25,6 @@ def lines(panel):
     return {SEVERITY_OF[step["color"]]: step["value"] for step in steps[1:]}
 
 
-def edited_rules(folder, pattern, replacement):
-    for path in ALERTS.glob("*.rules.yml"):
-        (folder / path.name).write_text(re.sub(pattern, replacement, path.read_text()))
-    return Figures(folder)
-
-
-def test_the_committed_json_is_current():
-    current = OUTPUT.read_text() == render(Figures(ALERTS))
-    assert current, "Run `.venv/bin/python -m dashboards` and commit the result."
-
-
 def test_each_line_is_a_figure_of_the_rule_that_its_panel_names(panels):
     drawn = [(panel, *line) for panel in panels.values() for line in lines(panel).items()]
     assert len(drawn) > 15
@@ -46,21 +36,14 @@ def test_each_line_is_a_figure_of_the_rule_that_its_panel_names(panels):
         assert value in figures, (panel["title"], severity)
 
 
-def test_a_changed_rule_moves_its_line(tmp_path, panels):
-    figures = edited_rules(tmp_path, r"(table:pgqueue_claim_seconds:worst >) (\d)", r"\1 7\2")
-    [moved] = (p for p in json.loads(render(figures))["panels"] if p["title"] == "Time to claim a job")
-    before = lines(panels["Time to claim a job"])
-    assert before.keys() == {"warning", "critical"}
-    assert lines(moved) == {severity: 70 + value for severity, value in before.items()}
-
-
-def test_a_rule_that_no_longer_has_the_figure_stops_the_generator(tmp_path):
-    with pytest.raises(LookupError, match="PgQueueClaimSlow"):
-        render(edited_rules(tmp_path, "claim_seconds:worst", "claim_seconds:renamed"))
+def test_a_configured_threshold_moves_its_line():
+    tuned = json.loads(render(Alerts(thresholds={"PgQueueClaimSlow": {"critical": 7}})))
+    [moved] = (panel for panel in tuned["panels"] if panel["title"] == "Time to claim a job")
+    assert lines(moved) == {"warning": 0.1, "critical": 7}
 
 
 def test_it_names_only_alerts_and_recorded_series_that_exist():
-    named = set(re.findall(r"\bPg(?:Queue|Notify)\w+|\w+:pgqueue_\w+:\w+", OUTPUT.read_text()))
+    named = set(re.findall(r"\bPg(?:Queue|Notify)\w+|\w+:pgqueue_\w+:\w+", DASHBOARD.read_text()))
     assert named
     assert named <= {rule.get("alert") or rule["record"] for rule in RULES}
 

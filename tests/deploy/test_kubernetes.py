@@ -8,7 +8,6 @@ import shutil
 import pytest
 import yaml
 
-from deploy import prometheusrule
 from lab.deploy_tools import conda_program, node_project, run
 from lab.exporter import Exporter, http_get
 from lab.prometheus import JOB, RULE_FILES
@@ -118,11 +117,6 @@ def test_nothing_renders_until_the_user_supplies_secrets(name, tmp_path):
     done = kustomize(shutil.copytree(ROOT / "deploy" / name, tmp_path / name, ignore=absent))
     assert done.returncode == 1
     assert next(iter(USERS_FILES[name])) in done.stderr
-
-
-def test_the_committed_prometheusrule_is_current():
-    current = prometheusrule.OUTPUT.read_text() == prometheusrule.render()
-    assert current, "Run `.venv/bin/python -m deploy.prometheusrule` and commit the result."
 
 
 def test_the_cluster_gets_exactly_the_rules_in_alerts(rendered):

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from exporter.cli.commands import cli
-from exporter.diagnose import horizon, thresholds
+from exporter.diagnose import horizon
 from lab.exporter import COMMAND, run
 from lab.process import free_port, wait_until
 from lab.sessions import blocked, missing_synchronous_standby
@@ -98,7 +98,27 @@ def test_outbox_and_staging(database):
     assert "skipped a row that committed late" in stalled["remedies"][0]["action"]
 
 
-def test_a_held_horizon_is_an_observation_until_it_has_lasted(own_server, monkeypatch):
+def test_it_judges_by_the_config_s_alerts(queue):
+    add(queue, 30, "4 min")
+    thresholds = {"PgQueueDepthHigh": {"least_peak": 10}, "PgQueueOldestJobTooOld": {"max_wait": "10s"}}
+    assert diagnose(queue)["status"] == "healthy"
+    tuned = diagnose(queue, config={"alerts": {"thresholds": thresholds}})
+    assert tuned["severities"] == {"PgQueueDepthHigh": "warning", "PgQueueOldestJobTooOld": "critical"}
+    disabled = diagnose(
+        queue, config={"alerts": {"thresholds": thresholds, "disable": ["PgQueueOldestJobTooOld"]}}
+    )
+    assert (disabled["status"], list(disabled["severities"])) == ("warning", ["PgQueueDepthHigh"])
+
+
+def test_the_sum_of_many_healthy_queues_is_no_backlog(queue):
+    queue.execute("ALTER TABLE jobs ADD queue text")
+    queue.execute(
+        "INSERT INTO jobs (queue, run_at) SELECT n % 5, now() - '4 min'::interval FROM generate_series(1, 5000) n"
+    )
+    assert diagnose(queue, config={"max_queue_names": 1})["findings"] == []
+
+
+def test_a_held_horizon_is_an_observation_until_it_has_lasted(own_server, monkeypatch, tmp_path):
     queue = own_server.create_database("app")
     queue.execute(REFERENCE_QUEUE)
     gid = "it's; stuck"
@@ -112,9 +132,11 @@ def test_a_held_horizon_is_an_observation_until_it_has_lasted(own_server, monkey
 
     def findings(old_for):
         # The real three minutes are the drills' to wait for.
-        monkeypatch.setattr(thresholds, "HORIZON_OLD", 0)
-        monkeypatch.setattr(horizon, "_OLD_FOR", old_for)
+        monkeypatch.setattr(horizon, "HORIZON_WINDOW", 0)
+        config = tmp_path / "config.yml"
+        config.write_text(f"alerts: {{thresholds: {{PgQueueHorizonPinned: {{age: 1ms, for: {old_for}}}}}}}")
         arguments = ["diagnose", "--dsn", queue.dsn("monitor"), "--format", "json", "--watch", "300ms"]
+        arguments += ["--config.file", str(config)]
         found = json.loads(CliRunner().invoke(cli, arguments).stdout)["findings"]
         return [finding for finding in found if finding["name"] != "PgQueueClaimSlow"]
 

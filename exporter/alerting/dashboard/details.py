@@ -1,7 +1,6 @@
 """The rows below the first, one function each."""
 
-from dashboards.figures import Figures
-from dashboards.overview import (
+from exporter.alerting.dashboard.overview import (
     DEAD_TUPLES,
     HORIZON_AGE,
     HORIZON_AGE_BY_HOLDER,
@@ -11,13 +10,13 @@ from dashboards.overview import (
     WAITING,
     while_read,
 )
-from dashboards.panels import Json, graph, table
-from dashboards.selection import (
+from exporter.alerting.dashboard.panels import Json, graph, lines, table
+from exporter.alerting.dashboard.selection import (
     ANY_SCOPE,
     DATABASE,
     DATABASE_NAME,
-    JOB,
     QUEUE,
+    QUEUE_LABELS,
     QUEUE_NAME,
     SERVER,
     SERVER_NAME,
@@ -25,15 +24,22 @@ from dashboards.selection import (
     TABLE_LABELS,
     TABLE_NAME,
 )
+from exporter.alerting.thresholds import Limits
 
-_MAX_WAIT = "queue:pgqueue_max_wait_seconds:effective"
+
+def _against(reading: str, recorded: str) -> str:
+    """Matched by name, because an installation may add labels to what the rules record."""
+    return f"{reading} / on ({QUEUE_LABELS}) group_left () (max by ({QUEUE_LABELS}) ({recorded}) > 0)"
+
+
+_AGE_AGAINST_MAX_WAIT = _against(OLDEST_AGE, "queue:pgqueue_max_wait_seconds:effective")
 
 
 def _of_kind(expr: str, kind: str) -> str:
     return f'({expr}) and on ({TABLE_LABELS}) pgqueue_table_info{{kind="{kind}"}}'
 
 
-def vacuum(figures: Figures) -> list[Json]:
+def vacuum(limits: Limits) -> list[Json]:
     surviving, share = "table:pgqueue_dead_tuples:surviving", "table:pgqueue_dead_tuples:surviving_ratio"
     return [
         graph(
@@ -45,7 +51,7 @@ def vacuum(figures: Figures) -> list[Json]:
                 DATABASE_NAME: HORIZON_AGE,
                 "held by {{holder_kind}} {{holder}} · " + DATABASE_NAME: HORIZON_AGE_BY_HOLDER,
             },
-            figures.limits("PgQueueHorizonPinned", "database:pgqueue_horizon_age_seconds:trusted"),
+            lines(limits["PgQueueHorizonPinned"], warning="age"),
         ),
         graph(
             "Dead rows that survive vacuum",
@@ -53,7 +59,7 @@ def vacuum(figures: Figures) -> list[Json]:
             " Lines: PgQueueDeadTuplesHigh, which also needs the share in the next panel.",
             "short",
             {TABLE_NAME: while_read(surviving, DEAD_TUPLES)},
-            figures.limits("PgQueueDeadTuplesHigh", surviving),
+            lines(limits["PgQueueDeadTuplesHigh"], warning="warning", critical="critical"),
         ),
         graph(
             "Share of rows that are dead after vacuum",
@@ -61,7 +67,7 @@ def vacuum(figures: Figures) -> list[Json]:
             " Lines: PgQueueDeadTuplesHigh, which also needs the count in the previous panel.",
             "percentunit",
             {TABLE_NAME: while_read(share, DEAD_TUPLES)},
-            figures.limits("PgQueueDeadTuplesHigh", share),
+            lines(limits["PgQueueDeadTuplesHigh"], warning="warning_ratio", critical="critical_ratio"),
         ),
         graph(
             "Buffers read to find a job",
@@ -75,14 +81,14 @@ def vacuum(figures: Figures) -> list[Json]:
             " Line: PgQueueVacuumLagging, if dead rows are growing and past the autovacuum threshold.",
             "s",
             {TABLE_NAME: SINCE_VACUUM},
-            figures.limits("PgQueueVacuumLagging", "pgqueue_table_last_vacuum_timestamp_seconds"),
+            lines(limits["PgQueueVacuumLagging"], warning="warning"),
         ),
         graph(
             "Longest transaction",
             "Overlapping shorter ones can pin the horizon just as well. Line: PgQueueLongTransaction.",
             "s",
             {DATABASE_NAME: f"pgqueue_longest_transaction_seconds{{{DATABASE}}}"},
-            figures.limits("PgQueueLongTransaction", "pgqueue_longest_transaction_seconds"),
+            lines(limits["PgQueueLongTransaction"], info="age"),
         ),
         graph(
             "Autovacuum workers",
@@ -98,38 +104,37 @@ def vacuum(figures: Figures) -> list[Json]:
             "Heap, indexes and TOAST. Line: PgQueueBloated, if the space is mostly empty.",
             "decbytes",
             {"{{part}} · " + TABLE_NAME: f"pgqueue_table_size_bytes{{{TABLE}}}"},
-            figures.limits("PgQueueBloated", "pgqueue_table_size_bytes"),
+            lines(limits["PgQueueBloated"], warning="bytes"),
         ),
         graph(
             "Wasted share of the heap",
             "An estimate, and normally high in a nearly empty queue. Line: PgQueueBloated, for a large heap.",
             "percentunit",
             {TABLE_NAME: f"pgqueue_table_bloat_ratio{{{TABLE}}}"},
-            figures.limits("PgQueueBloated", "pgqueue_table_bloat_ratio"),
+            lines(limits["PgQueueBloated"], warning="wasted"),
         ),
     ]
 
 
-def queues(figures: Figures) -> list[Json]:
-    peak = "queue:pgqueue_jobs:expected_peak"
+def queues(limits: Limits) -> list[Json]:
     return [
         graph(
             "Depth against the expected peak",
             "The peak is declared, else learned, else a floor."
             " Lines: PgQueueDepthHigh, which also has a limit in jobs.",
             "percentunit",
-            {QUEUE_NAME: f"{WAITING} / ({peak} > 0)"},
-            figures.multiples("PgQueueDepthHigh", peak),
+            {QUEUE_NAME: _against(WAITING, "queue:pgqueue_jobs:expected_peak")},
+            lines(limits["PgQueueDepthHigh"], warning="warning_factor", critical="critical_factor"),
         ),
         graph(
             "Oldest job against max_wait",
             "Each queue has its own max_wait. Lines: PgQueueOldestJobTooOld.",
             "percentunit",
             {
-                QUEUE_NAME: f"{OLDEST_AGE} / {_MAX_WAIT}"
+                QUEUE_NAME: f"{_AGE_AGAINST_MAX_WAIT}"
                 f' unless on ({TABLE_LABELS}) pgqueue_table_info{{kind=~"outbox|staging"}}'
             },
-            figures.multiples("PgQueueOldestJobTooOld", _MAX_WAIT),
+            {"warning": 1.0} | lines(limits["PgQueueOldestJobTooOld"], critical="critical_factor"),
         ),
         graph(
             "Jobs by state",
@@ -157,12 +162,12 @@ def queues(figures: Figures) -> list[Json]:
             "Usually behind a migration, or behind what the migration waits for. Line: PgQueueTableLocked.",
             "s",
             {TABLE_NAME: f"pgqueue_table_lock_wait_longest_seconds{{{TABLE}}}"},
-            figures.limits("PgQueueTableLocked", "pgqueue_table_lock_wait_longest_seconds"),
+            lines(limits["PgQueueTableLocked"], critical="critical"),
         ),
     ]
 
 
-def notify(figures: Figures) -> list[Json]:
+def notify(limits: Limits) -> list[Json]:
     contended = f"rate(pgqueue_notify_lock_contended_samples_total{{{SERVER}}}[$__rate_interval])"
     sampled = f"rate(pgqueue_notify_lock_samples_total{{{SERVER}}}[$__rate_interval])"
     return [
@@ -186,21 +191,21 @@ def notify(figures: Figures) -> list[Json]:
             "Sampled between polls. Line: PgNotifyLockSaturated.",
             "percentunit",
             {SERVER_NAME: f"{contended} / ({sampled} > 0)"},
-            figures.limits("PgNotifyLockSaturated", r"pgqueue_notify_lock_samples_total.*> 0"),
+            lines(limits["PgNotifyLockSaturated"], warning="warning"),
         ),
         graph(
             "Notification queue in use",
             "When it is full, every commit that notifies fails. Lines: PgNotifyQueueFilling.",
             "percentunit",
             {SERVER_NAME: f"pgqueue_notify_queue_usage_ratio{{{SERVER}}}"},
-            figures.limits("PgNotifyQueueFilling", "pgqueue_notify_queue_usage_ratio"),
+            lines(limits["PgNotifyQueueFilling"], warning="warning", critical="critical"),
         ),
         graph(
             "Notification queue size",
             "Shows a stuck listener long before the share does. Line: PgNotifyQueueFilling, while it grows.",
             "decbytes",
             {SERVER_NAME: f"pgqueue_notify_queue_bytes{{{SERVER}}}"},
-            figures.limits("PgNotifyQueueFilling", "pgqueue_notify_queue_bytes"),
+            lines(limits["PgNotifyQueueFilling"], warning="bytes"),
         ),
         graph(
             "Triggers that notify",
@@ -211,7 +216,7 @@ def notify(figures: Figures) -> list[Json]:
     ]
 
 
-def outbox_and_staging(figures: Figures) -> list[Json]:
+def outbox_and_staging(limits: Limits) -> list[Json]:
     window = "pgqueue_expires_after_seconds"
     return [
         graph(
@@ -225,8 +230,8 @@ def outbox_and_staging(figures: Figures) -> list[Json]:
             "Oldest outbox event against max_wait",
             "However few events wait. Lines: PgQueueOutboxStalled.",
             "percentunit",
-            {QUEUE_NAME: _of_kind(f"{OLDEST_AGE} / {_MAX_WAIT}", "outbox")},
-            figures.multiples("PgQueueOutboxStalled", _MAX_WAIT),
+            {QUEUE_NAME: _of_kind(_AGE_AGAINST_MAX_WAIT, "outbox")},
+            {"warning": 1.0} | lines(limits["PgQueueOutboxStalled"], critical="critical_factor"),
             width=12,
         ),
         graph(
@@ -239,20 +244,20 @@ def outbox_and_staging(figures: Figures) -> list[Json]:
             "Oldest staged row against max_wait",
             "However few rows wait. Line: PgNotifyStagingStranded.",
             "percentunit",
-            {QUEUE_NAME: _of_kind(f"{OLDEST_AGE} / {_MAX_WAIT}", "staging")},
-            figures.multiples("PgNotifyStagingStranded", _MAX_WAIT),
+            {QUEUE_NAME: _of_kind(_AGE_AGAINST_MAX_WAIT, "staging")},
+            {"warning": 1.0},
         ),
         graph(
             "Oldest staged row against its window",
             "At 100% the sender discards rows unsent. Needs expires_after. Line: PgNotifyStagingExpiring.",
             "percentunit",
             {QUEUE_NAME: f"{OLDEST_AGE} / {window}"},
-            figures.multiples("PgNotifyStagingExpiring", window),
+            lines(limits["PgNotifyStagingExpiring"], warning="warning"),
         ),
     ]
 
 
-def exporter() -> list[Json]:
+def exporter(targets: str) -> list[Json]:
     scope = "{{collector}} {{datname}} {{schemaname}} {{relname}} · {{instance}}"
     build = f"pgqueue_build_info{{{SERVER}}}"
     reloaded = "and ignoring (version) pgqueue_config_last_reload_successful"
@@ -262,7 +267,7 @@ def exporter() -> list[Json]:
             "1 while Prometheus reaches the exporter, and the exporter each database.",
             "short",
             {
-                f"exporter · {SERVER_NAME}": f"up{{{JOB}, {SERVER}}}",
+                f"exporter · {SERVER_NAME}": f"up{{{targets}, {SERVER}}}",
                 f"server · {SERVER_NAME}": f"pgqueue_up{{{SERVER}}}",
                 f"database {DATABASE_NAME}": f"pgqueue_database_up{{{DATABASE}}}",
             },

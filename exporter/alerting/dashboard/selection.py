@@ -1,8 +1,6 @@
 """The dashboard's variables, and the label matchers and legends that go with them."""
 
-from dashboards.panels import DATASOURCE, Json
-
-JOB = 'job="pg-queue-exporter"'
+from exporter.alerting.dashboard.panels import DATASOURCE, Json
 
 
 def _matcher(label: str, variable: str, *, or_absent: bool = False) -> str:
@@ -45,11 +43,11 @@ def _variable(name: str, selector: str) -> Json:
     }
 
 
-def variables() -> list[Json]:
+def variables(targets: str) -> list[Json]:
     return [
         {"type": "datasource", "name": "datasource", "label": "Data source", "query": "prometheus"},
         # From `up`, so that a server whose exporter is down is still listed.
-        _variable("server", f"up{{{JOB}}}"),
+        _variable("server", f"up{{{targets}}}"),
         _variable("database", f"pgqueue_database_up{{{SERVER}}}"),
         _variable("table", f"pgqueue_table_info{{{DATABASE}}}"),
         _variable("queue", f"pgqueue_jobs{{{TABLE}}}"),

@@ -1,11 +1,11 @@
 """The first row: is it well, and if not, who is the cause?"""
 
-from dashboards.figures import Figures
-from dashboards.panels import Json, graph, table, tile
-from dashboards.selection import (
+from functools import partial
+
+from exporter.alerting.dashboard.panels import Json, graph, lines, table, tile
+from exporter.alerting.dashboard.selection import (
     ANY_SCOPE,
     DATABASE,
-    JOB,
     QUEUE,
     QUEUE_LABELS,
     QUEUE_NAME,
@@ -14,6 +14,7 @@ from dashboards.selection import (
     TABLE_LABELS,
     TABLE_NAME,
 )
+from exporter.alerting.thresholds import Limits
 
 WAITING = f'sum without (state) (pgqueue_jobs{{state=~"ready|overdue", {QUEUE}}})'
 OLDEST_AGE = f"pgqueue_oldest_ready_age_seconds{{{QUEUE}}}"
@@ -29,8 +30,10 @@ NOTIFY_WAIT_BY_HOLDER = (
     " group_left () pgqueue_notify_lock_wait_longest_seconds"
 )
 
-# No alert is good news only where the rules are loaded and have readings to judge.
-_RULES_RUN = f'{{__name__=~".+:pgqueue_.+", {JOB}, {SERVER}}}'
+
+def _rules_run(targets: str) -> str:
+    """No alert is good news only where the rules are loaded and have readings to judge."""
+    return f'{{__name__=~".+:pgqueue_.+", __name__!~".+:(daily|learned)_peak", {targets}, {SERVER}}}'
 
 
 def firing(severities: str) -> str:
@@ -44,7 +47,7 @@ def while_read(recorded: str, reading: str) -> str:
 
 
 def _judged_tile(
-    title: str, about: str, unit: str, value: str, labels: str, *alerts: str, width: int = 3
+    targets: str, title: str, about: str, unit: str, value: str, labels: str, *alerts: str, width: int = 3
 ) -> Json:
     """The worst `value`, coloured by the rules' own verdict, which honours each queue's limits."""
     scope = f'alertname=~"{"|".join(alerts)}", {ANY_SCOPE}'
@@ -52,15 +55,18 @@ def _judged_tile(
         severity: f'topk(1, ({value}) and on ({labels}) ALERTS{{severity="{severity}", {scope}}})'
         for severity in ("critical", "warning")
     }
-    levels["ok"] = f"topk(1, ({value}) and on (instance) {_RULES_RUN}) unless on () ALERTS{{{scope}}}"
+    levels["ok"] = (
+        f"topk(1, ({value}) and on (instance) {_rules_run(targets)}) unless on () ALERTS{{{scope}}}"
+    )
     description = f"{about} Coloured while any of these is pending or firing: {', '.join(alerts)}."
     return tile(title, description, unit, levels, name="{{" + labels.split()[-1] + "}}", width=width)
 
 
-def _tiles() -> list[Json]:
+def _tiles(targets: str) -> list[Json]:
+    judged_tile = partial(_judged_tile, targets)
     reachable = f"pgqueue_up{{{SERVER}}} == 1"
     unreachable = (
-        f"up{{{JOB}, {SERVER}}} == 0 or pgqueue_up{{{SERVER}}} == 0"
+        f"up{{{targets}, {SERVER}}} == 0 or pgqueue_up{{{SERVER}}} == 0"
         f" or (pgqueue_database_up{{{DATABASE}}} == 0 and on (instance) {reachable})"
     )
     claim_readings = f"(pgqueue_claim_probe_seconds{{{TABLE}}} or pgqueue_claim_calls_total{{{TABLE}}})"
@@ -74,7 +80,7 @@ def _tiles() -> list[Json]:
             {
                 "critical": f"count({firing('critical')})",
                 "warning": f"count({firing('warning')})",
-                "ok": f"0 * count({reachable} and on (instance) {_RULES_RUN})",
+                "ok": f"0 * count({reachable} and on (instance) {_rules_run(targets)})",
             },
             width=2,
         ),
@@ -90,7 +96,7 @@ def _tiles() -> list[Json]:
             },
             width=2,
         ),
-        _judged_tile(
+        judged_tile(
             "Depth",
             "Jobs that are due, in the worst queue.",
             "short",
@@ -98,7 +104,7 @@ def _tiles() -> list[Json]:
             QUEUE_LABELS,
             "PgQueueDepthHigh",
         ),
-        _judged_tile(
+        judged_tile(
             "Oldest age",
             "How long the oldest due job, outbox event or staged notification has waited.",
             "s",
@@ -109,7 +115,7 @@ def _tiles() -> list[Json]:
             "PgNotifyStagingStranded",
             "PgNotifyStagingExpiring",
         ),
-        _judged_tile(
+        judged_tile(
             "Dead tuples",
             "Dead rows in the worst table. Thousands are normal between vacuums.",
             "short",
@@ -118,7 +124,7 @@ def _tiles() -> list[Json]:
             "PgQueueDeadTuplesHigh",
             "PgQueueAutovacuumDisabled",
         ),
-        _judged_tile(
+        judged_tile(
             "Claim latency",
             "The worse of the exporter's read-only probe and the workers' real claims.",
             "s",
@@ -126,7 +132,7 @@ def _tiles() -> list[Json]:
             TABLE_LABELS,
             "PgQueueClaimSlow",
         ),
-        _judged_tile(
+        judged_tile(
             "Vacuum lag",
             "Time since the last vacuum. An idle table needs none, so a long time can be fine.",
             "s",
@@ -134,7 +140,7 @@ def _tiles() -> list[Json]:
             TABLE_LABELS,
             "PgQueueVacuumLagging",
         ),
-        _judged_tile(
+        judged_tile(
             "Horizon",
             "Vacuum cannot remove rows that died within this time. Culprits says who holds it.",
             "s",
@@ -142,7 +148,7 @@ def _tiles() -> list[Json]:
             "instance, datname",
             "PgQueueHorizonPinned",
         ),
-        _judged_tile(
+        judged_tile(
             "NOTIFY lock",
             "Commits waiting for the server-wide NOTIFY lock.",
             "short",
@@ -204,9 +210,9 @@ def _tables() -> list[Json]:
     ]
 
 
-def panels(figures: Figures) -> list[Json]:
+def panels(limits: Limits, targets: str) -> list[Json]:
     return [
-        *_tiles(),
+        *_tiles(targets),
         *_tables(),
         graph(
             "Jobs waiting",
@@ -239,7 +245,7 @@ def panels(figures: Figures) -> list[Json]:
                 f"workers · {TABLE_NAME}": f"rate(pgqueue_claim_seconds_total{{{TABLE}}}[$__rate_interval])"
                 f" / (rate(pgqueue_claim_calls_total{{{TABLE}}}[$__rate_interval]) > 0)",
             },
-            figures.limits("PgQueueClaimSlow", "table:pgqueue_claim_seconds:worst"),
+            lines(limits["PgQueueClaimSlow"], warning="warning", critical="critical"),
             width=6,
         ),
     ]

@@ -75,6 +75,11 @@ def graph(
     }
 
 
+def lines(limit: Mapping[str, float], **keys: str) -> dict[str, float]:
+    """A graph's `thresholds`, from the key of each severity's line."""
+    return {severity: limit[key] for severity, key in keys.items()}
+
+
 def tile(
     title: str, description: str, unit: str, levels: Mapping[str, str], name: str = "", width: int = 3
 ) -> Json:

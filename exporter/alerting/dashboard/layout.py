@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
-from dashboards import details, overview
-from dashboards.figures import Figures
-from dashboards.panels import COLOURS, DATASOURCE, Json
-from dashboards.selection import variables
+from exporter.alerting.dashboard import details, overview
+from exporter.alerting.dashboard.panels import COLOURS, DATASOURCE, Json
+from exporter.alerting.dashboard.selection import variables
+from exporter.alerting.quoting import promql_matchers
+from exporter.alerting.thresholds import limits_of
+from exporter.config.alerts import Alerts
 
-OUTPUT = Path(__file__).with_name("pg-queue-exporter.json")
 GRID_WIDTH = 24
 
 
@@ -40,14 +40,15 @@ def _annotation(severity: str) -> Json:
     }
 
 
-def render(figures: Figures) -> str:
+def render(alerts: Alerts) -> str:
+    limits, targets = limits_of(alerts), promql_matchers(alerts.selector)
     rows = {
-        "Is it well, and if not, who?": overview.panels(figures),
-        "Vacuum and horizon": details.vacuum(figures),
-        "Queues": details.queues(figures),
-        "NOTIFY": details.notify(figures),
-        "Outbox and staging": details.outbox_and_staging(figures),
-        "Exporter": details.exporter(),
+        "Is it well, and if not, who?": overview.panels(limits, targets),
+        "Vacuum and horizon": details.vacuum(limits),
+        "Queues": details.queues(limits),
+        "NOTIFY": details.notify(limits),
+        "Outbox and staging": details.outbox_and_staging(limits),
+        "Exporter": details.exporter(targets),
     }
     dashboard = {
         "uid": "pg-queue-exporter",
@@ -59,7 +60,7 @@ def render(figures: Figures) -> str:
         "graphTooltip": 1,  # one crosshair for all graphs
         "time": {"from": "now-1h", "to": "now"},
         "refresh": "30s",
-        "templating": {"list": variables()},
+        "templating": {"list": variables(targets)},
         "annotations": {"list": [_annotation("critical"), _annotation("warning")]},
         "panels": [{"id": number} | panel for number, panel in enumerate(_laid_out(rows), 1)],
     }

@@ -1,1 +1,0 @@
-"""The source of pg-queue-exporter.json. Run `python -m dashboards` to write it."""

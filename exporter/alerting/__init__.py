@@ -1,0 +1,1 @@
+"""The thresholds, and the alert rules and the dashboard that are rendered from them."""
