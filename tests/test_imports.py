@@ -13,6 +13,7 @@ LAYERS = (
     {"queues"},
     {"collectors"},
     {"poller", "discover"},
+    {"checks"},
     {"diagnose"},
     {"http"},
     {"app"},

@@ -105,12 +105,10 @@ def diagnose(sources: Sources, target: str | None, form: str, seconds: float, no
 
     Exits 0 if healthy, 1 on a warning, 2 if critical, and 3 if it could not tell.
     """
-    from exporter.diagnose import (
-        diagnosis,
-        findings,
-        output,
-        watch,
-    )  # Here, so that the daemon does not carry it.
+    # Here, so that the daemon does not carry them.
+    from exporter.checks import findings, verdict
+    from exporter.diagnose import output
+    from exporter.diagnose.observe import observe
 
     config = load(sources)
     server = options.chosen_server(config, target)
@@ -119,12 +117,10 @@ def diagnose(sources: Sources, target: str | None, form: str, seconds: float, no
     with click.progressbar(
         length=tenths, label=label, file=sys.stderr, hidden=not sys.stderr.isatty()
     ) as bar:
-        seen = asyncio.run(
-            watch.observe(server, seconds, lambda gone: bar.update(math.ceil(gone * 10) - bar.pos))
-        )
-    result = diagnosis.diagnose(seen, config.alerts)
+        seen = asyncio.run(observe(server, seconds, lambda gone: bar.update(math.ceil(gone * 10) - bar.pos)))
+    result = verdict.diagnose(seen, config.alerts)
     if no_query_text:
-        result = diagnosis.without_query_text(result)
+        result = verdict.without_query_text(result)
     width = shutil.get_terminal_size((100, 24)).columns
     click.echo(output.as_json(result) if form == "json" else output.as_text(result, width))
     sys.exit(findings.EXIT_CODES[result.status])

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import click
 
-from exporter.diagnose.findings import Culprit, Diagnosis, Finding
+from exporter.checks.findings import Culprit, Diagnosis, Finding
 from exporter.text import duration, printable, valid_unicode
 
 _COLOURS = {"critical": "red", "warning": "yellow", "info": "cyan", "healthy": "green", "unknown": "magenta"}

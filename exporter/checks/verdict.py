@@ -5,13 +5,8 @@ from dataclasses import replace
 from typing import get_args
 
 from exporter.alerting.thresholds import limits_of
-from exporter.collectors.watched_tables import WatchedTables
-from exporter.collectors.notify_triggers import NotifyTriggers
-from exporter.collectors.server import ServerFacts
-from exporter.collectors.statements import Statements
-from exporter.config.alerts import Alerts
-from exporter.diagnose import backlog, horizon, notify, tables, vacuum
-from exporter.diagnose.findings import (
+from exporter.checks import backlog, horizon, notify, tables, vacuum
+from exporter.checks.findings import (
     BlindSpot,
     Diagnosis,
     Finding,
@@ -22,7 +17,12 @@ from exporter.diagnose.findings import (
     Trigger,
     sql_name,
 )
-from exporter.diagnose.watch import Watch
+from exporter.checks.watch import Watch
+from exporter.collectors.notify_triggers import NotifyTriggers
+from exporter.collectors.server import ServerFacts
+from exporter.collectors.statements import Statements
+from exporter.collectors.watched_tables import WatchedTables
+from exporter.config.alerts import Alerts
 from exporter.poller.snapshot import Snapshot
 
 _SYMPTOMS_OF_A_PINNED_HORIZON = {"PgQueueDeadTuplesHigh", "PgQueueClaimSlow"}

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from exporter.alerting.thresholds import Limits
+from exporter.checks.findings import Culprit, Finding, Remedy, end_session, sql_name, watch_decides
+from exporter.checks.watch import Watch
 from exporter.collectors.notify_lock import NotifyLock
 from exporter.collectors.notify_queue import NotifyQueue
 from exporter.collectors.notify_sampler import NotifySamples
 from exporter.collectors.notify_triggers import NotifyTriggers
-from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name, watch_decides
-from exporter.diagnose.watch import Watch
 from exporter.text import duration
 
 # Seconds cannot show that contention lasts, but a lock that is never free is at its limit now.

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from exporter.alerting.thresholds import Limits
+from exporter.checks.findings import Culprit, Finding, Remedy, Severity, VacuumAdvice, sql_name
+from exporter.checks.watch import Watch, lasting, span
 from exporter.collectors.activity import Activity
 from exporter.collectors.horizon import Horizons
 from exporter.collectors.table_size import TableSize
 from exporter.collectors.table_stats import TableStats
 from exporter.db.quoting import qualified
-from exporter.diagnose.findings import Culprit, Finding, Remedy, Severity, VacuumAdvice, sql_name
-from exporter.diagnose.watch import Watch, lasting, span
 from exporter.text import duration
 
 _LEAST_THRESHOLD = 1000

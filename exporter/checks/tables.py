@@ -4,13 +4,13 @@ import statistics
 from collections.abc import Iterator
 
 from exporter.alerting.thresholds import Limits
+from exporter.checks.findings import Culprit, Finding, Remedy, end_session, sql_name, watch_decides
+from exporter.checks.watch import Watch, lasting, span
 from exporter.collectors.claim_probe import ClaimProbe
 from exporter.collectors.metric import TableId
 from exporter.collectors.statements import Statements
 from exporter.collectors.table_locks import Blockage, TableLocks
 from exporter.collectors.table_size import TableSize
-from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name, watch_decides
-from exporter.diagnose.watch import Watch, lasting, span
 from exporter.text import duration
 
 

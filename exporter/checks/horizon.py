@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from exporter.alerting.thresholds import HORIZON_WINDOW, Limits
+from exporter.checks.findings import Culprit, Finding, Remedy, end_session, sql_name, watch_decides
+from exporter.checks.vacuum import is_dead_above, surviving_tuples
+from exporter.checks.watch import Series, Watch, lasting, span
 from exporter.collectors.activity import Activity
 from exporter.collectors.horizon import Holder, Horizon, Horizons
 from exporter.collectors.table_stats import TableStats
 from exporter.db.quoting import identifier, literal
-from exporter.diagnose.findings import Culprit, Finding, Remedy, end_session, sql_name, watch_decides
-from exporter.diagnose.vacuum import is_dead_above, surviving_tuples
-from exporter.diagnose.watch import Series, Watch, lasting, span
 from exporter.text import duration
 
 PINNED = "PgQueueHorizonPinned"

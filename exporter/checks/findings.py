@@ -1,4 +1,4 @@
-"""What diagnose reports. The field names are those of its JSON output."""
+"""What the checks find. The field names are those of the JSON output."""
 
 import math
 from collections.abc import Sequence
@@ -119,7 +119,7 @@ def sql_name(table: TableId) -> str:
 
 
 def watch_decides(seconds: float) -> str:
-    return f"--watch {max(1, math.ceil(seconds / 60))}m decides it."
+    return f"diagnose --watch {max(1, math.ceil(seconds / 60))}m decides it."
 
 
 def end_session(who: Backend, function: str = "pg_terminate_backend") -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from exporter.alerting.thresholds import Limits
+from exporter.checks.findings import Finding, Remedy, Severity, sql_name, watch_decides
+from exporter.checks.watch import Series, Watch, lasting, span
 from exporter.collectors.depth.report import OTHER_NAMES, Depth, QueueDepth
-from exporter.diagnose.findings import Finding, Remedy, Severity, sql_name, watch_decides
-from exporter.diagnose.watch import Series, Watch, lasting, span
 from exporter.queues.layout import WAITING, State
 from exporter.text import duration
 

@@ -1,18 +1,12 @@
 """A run of snapshots, and the questions about time that the checks ask of it."""
 
-import asyncio
-import signal
-import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
 from exporter.collectors.metric import TableId
 from exporter.collectors.table_stats import DatabaseStats, TableStats
-from exporter.config.model import Server
-from exporter.poller.server import ServerPoller
 from exporter.poller.snapshot import Snapshot
 
 R = TypeVar("R")
@@ -20,7 +14,7 @@ T = TypeVar("T")
 
 Series = list[tuple[float, T]]
 
-_POLLS_AIMED_AT = 40
+_RATE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -55,7 +49,8 @@ class Watch:
         return (series[-1][1] for series in self.stats.values() if series[-1][0] == self.last.published_at)
 
     def rate(self, table: TableId, figure: Callable[[TableStats], float]) -> float:
-        series = self.stats.get(table, [])
+        """Over the last minute, so that workers which have stopped do not seem to run."""
+        series = latest(self.stats.get(table, []), _RATE_SECONDS)
         if len(series) < 2:
             return 0
         (began, first), (ended, last) = series[0], series[-1]
@@ -74,28 +69,11 @@ def lasting(series: Series[T], holds: Callable[[T], object]) -> Series[T]:
     return series[start:]
 
 
+def latest(series: Series[T], seconds: float) -> Series[T]:
+    """The last that many seconds of it, and never fewer than its last two points."""
+    recent = [point for point in series if series[-1][0] - point[0] <= seconds]
+    return recent if len(recent) > 1 else series[-2:]
+
+
 def span(series: Series[T]) -> float:
     return series[-1][0] - series[0][0] if series else 0
-
-
-async def observe(server: Server, seconds: float, on_progress: Callable[[float], None]) -> Watch:
-    """Ctrl-C ends the watch early and keeps what it saw."""
-    interval = min(max(1, seconds / _POLLS_AIMED_AT), server.tuning.poll_interval, seconds)
-    poller = ServerPoller(replace(server, tuning=replace(server.tuning, poll_interval=interval)))
-    interrupted = asyncio.Event()
-    asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupted.set)
-    try:
-        snapshots = [await poller.poll_once()]
-        began = polled = snapshots[0].published_at
-        while snapshots[0].is_up and polled - began < seconds and not interrupted.is_set():
-            while time.monotonic() - polled < interval and time.monotonic() - began < seconds:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(interrupted.wait(), min(0.1, interval / 2))
-                    break
-                await poller.sample()
-                on_progress(time.monotonic() - began)
-            polled = time.monotonic()
-            snapshots.append(await poller.poll_once())
-        return Watch(snapshots)
-    finally:
-        await poller.stop()
