@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from exporter.alerting.thresholds import Limits
 from exporter.checks.findings import Culprit, Finding, Remedy, end_session, sql_name, watch_decides
-from exporter.checks.watch import Watch
+from exporter.checks.watch import Watch, latest
 from exporter.collectors.notify_lock import NotifyLock
 from exporter.collectors.notify_queue import NotifyQueue
 from exporter.collectors.notify_sampler import NotifySamples
@@ -13,6 +13,7 @@ from exporter.text import duration
 
 # Seconds cannot show that contention lasts, but a lock that is never free is at its limit now.
 _NEVER_FREE = 0.9
+_ENOUGH_LOOKS = 10
 
 _FIX_REPLICATION = (
     Remedy(
@@ -56,17 +57,26 @@ def _stalled(watch: Watch, limits: Limits) -> Finding | None:
     )
 
 
+def _recent_samples(watch: Watch, seconds: float) -> NotifySamples:
+    """The counters run from the exporter's start, which may be weeks ago."""
+    if not watch.last.report(NotifySamples):
+        return NotifySamples()
+    series = latest(watch.series(NotifySamples, lambda samples: samples), seconds)
+    first, last = series[0][1], series[-1][1]
+    return NotifySamples(last.taken - first.taken, last.contended - first.contended)
+
+
 def _saturated(watch: Watch, limits: Limits) -> Finding | None:
     limit = limits["PgNotifyLockSaturated"]
-    samples = watch.last.report(NotifySamples)
-    if not samples or (share := samples.contended / samples.taken) <= limit["warning"]:
+    samples = _recent_samples(watch, limit["for"])
+    if not samples.taken or (share := samples.contended / samples.taken) <= limit["warning"]:
         return None
     tables = {
         sql_name(t.table): None for report in watch.last.reports(NotifyTriggers) for t in report.triggers
     }
     evidence = [f"{samples.contended} of {samples.taken} looks found a commit waiting"]
     evidence += [f"triggers notify on {', '.join(list(tables)[:5])}"] if tables else []
-    is_decided = share >= _NEVER_FREE or watch.seconds >= limit["for"]
+    is_decided = (share >= _NEVER_FREE and samples.taken >= _ENOUGH_LOOKS) or watch.seconds >= limit["for"]
     fewer = Remedy(
         "Notify in fewer transactions: batch through a staging table, or wake consumers from an outbox.",
         risk="Listeners must then poll as well. More connections do not help.",

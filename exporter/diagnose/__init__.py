@@ -1,1 +1,1 @@
-"""What is wrong now, who causes it and what to do, from a few seconds of the collectors' readings."""
+"""The diagnose command: watches a server for a few seconds, and prints what the checks find."""

@@ -10,8 +10,8 @@ from contextlib import ExitStack
 import pytest
 from click.testing import CliRunner
 
+from exporter.checks import horizon
 from exporter.cli.commands import cli
-from exporter.diagnose import horizon
 from lab.exporter import COMMAND, run
 from lab.process import free_port, wait_until
 from lab.sessions import blocked, missing_synchronous_standby
