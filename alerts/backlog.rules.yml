@@ -49,6 +49,15 @@ groups:
   - name: pg-queue-exporter.backlog
     interval: 15s
     rules:
+      # The config's labels for each queue. Its alerts take them from here, and fire without them too.
+      - record: queue:pgqueue_queue_info:labels
+        expr: |
+          (pgqueue_queue_info and on (job, instance, datname, schemaname, relname, queue) count by (job, instance, datname, schemaname, relname, queue) (pgqueue_queue_info) == 1)
+          or (
+            (queue:pgqueue_queue_info:labels unless on (job, instance, datname, schemaname, relname, queue) pgqueue_queue_info)
+            and on (job, instance, datname, schemaname, relname, queue) last_over_time(pgqueue_queue_info[5m])
+          )
+
       - record: queue:pgqueue_jobs:waiting
         expr: |
           sum without (state) (last_over_time(pgqueue_jobs{state=~"ready|overdue"}[2m]))
@@ -86,8 +95,14 @@ groups:
       # The queue (other) is a sum of many, so its depth says nothing about any of them.
       - alert: PgQueueDepthHigh
         expr: |
-          queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
-          and queue:pgqueue_jobs:waiting >= 2 * queue:pgqueue_jobs:expected_peak
+          max by (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
+            and queue:pgqueue_jobs:waiting >= 2 * queue:pgqueue_jobs:expected_peak
+          ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+          or on (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
+            and queue:pgqueue_jobs:waiting >= 2 * queue:pgqueue_jobs:expected_peak
+          )
         for: 3m
         labels:
           severity: warning
@@ -100,12 +115,24 @@ groups:
 
       - alert: PgQueueDepthHigh
         expr: |
-          queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
-          and (
-            queue:pgqueue_jobs:waiting >= 5 * queue:pgqueue_jobs:expected_peak
-            or (
-              queue:pgqueue_jobs:waiting > 10000
-              unless 2 * queue:pgqueue_jobs:declared_peak > 10000
+          max by (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
+            and (
+              queue:pgqueue_jobs:waiting >= 5 * queue:pgqueue_jobs:expected_peak
+              or (
+                queue:pgqueue_jobs:waiting > 10000
+                unless 2 * queue:pgqueue_jobs:declared_peak > 10000
+              )
+            )
+          ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+          or on (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
+            and (
+              queue:pgqueue_jobs:waiting >= 5 * queue:pgqueue_jobs:expected_peak
+              or (
+                queue:pgqueue_jobs:waiting > 10000
+                unless 2 * queue:pgqueue_jobs:declared_peak > 10000
+              )
             )
           )
         for: 3m
@@ -115,8 +142,14 @@ groups:
 
       - alert: PgQueueOldestJobTooOld
         expr: |
-          queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
-          unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+          max by (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+            unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+          ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+          or on (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+            unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+          )
         for: 1m
         labels:
           severity: warning
@@ -130,8 +163,14 @@ groups:
 
       - alert: PgQueueOldestJobTooOld
         expr: |
-          queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
-          unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+          max by (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
+            unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+          ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+          or on (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
+            unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+          )
         for: 1m
         labels:
           severity: critical
@@ -139,8 +178,14 @@ groups:
 
       - alert: PgQueueOutboxStalled
         expr: |
-          queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
-          and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+          max by (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+          ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+          or on (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+          )
         for: 1m
         labels:
           severity: warning
@@ -155,8 +200,14 @@ groups:
 
       - alert: PgQueueOutboxStalled
         expr: |
-          queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
-          and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+          max by (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
+            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+          ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+          or on (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
+            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+          )
         for: 1m
         labels:
           severity: critical
@@ -164,8 +215,14 @@ groups:
 
       - alert: PgNotifyStagingStranded
         expr: |
-          queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
-          and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+          max by (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+          ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+          or on (job, instance, datname, schemaname, relname, queue) (
+            queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+          )
         for: 30s
         labels:
           severity: warning
@@ -179,9 +236,16 @@ groups:
       # Senders delete what passes the window, so the oldest row hovers just under it.
       - alert: PgNotifyStagingExpiring
         expr: |
-          quantile_over_time(0.5, pgqueue_oldest_ready_age_seconds[2m])
-            > 0.8 * last_over_time(pgqueue_expires_after_seconds[2m])
-          and last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > 0
+          max by (job, instance, datname, schemaname, relname, queue) (
+            quantile_over_time(0.5, pgqueue_oldest_ready_age_seconds[2m])
+              > 0.8 * last_over_time(pgqueue_expires_after_seconds[2m])
+            and last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > 0
+          ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+          or on (job, instance, datname, schemaname, relname, queue) (
+            quantile_over_time(0.5, pgqueue_oldest_ready_age_seconds[2m])
+              > 0.8 * last_over_time(pgqueue_expires_after_seconds[2m])
+            and last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > 0
+          )
         for: 2m
         labels:
           severity: warning

@@ -46,7 +46,12 @@ groups:
 
       - alert: PgQueueCollectorFailing
         expr: |
-          count without (collector) (last_over_time(pgqueue_collector_success[2m]) == 0)
+          max by (job, instance, datname, schemaname, relname) (
+            count without (collector) (last_over_time(pgqueue_collector_success[2m]) == 0)
+          ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+          or on (job, instance, datname, schemaname, relname) (
+            count without (collector) (last_over_time(pgqueue_collector_success[2m]) == 0)
+          )
         for: 5m
         labels:
           severity: warning

@@ -1,18 +1,42 @@
 # Rendered defaults. For your own, run `pg-queue-exporter rules`: see docs/alerts.md.
 # Queue tables that are locked or far larger than their rows. See docs/alerts.md.
 groups:
+  - name: pg-queue-exporter.labels
+    interval: 15s
+    rules:
+      # The config's labels for each table. Its alerts take them from here, and fire without them too.
+      - record: table:pgqueue_table_labels_info:labels
+        expr: |
+          (pgqueue_table_labels_info and on (job, instance, datname, schemaname, relname) count by (job, instance, datname, schemaname, relname) (pgqueue_table_labels_info) == 1)
+          or (
+            (table:pgqueue_table_labels_info:labels unless on (job, instance, datname, schemaname, relname) pgqueue_table_labels_info)
+            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_labels_info[5m])
+          )
+
   - name: pg-queue-exporter.locks
     interval: 15s
     rules:
       # Workers with a lock_timeout never wait long, but then the exporter's own reads time out too.
       - alert: PgQueueTableLocked
         expr: |
-          max_over_time(pgqueue_table_lock_waiters[2m])
-          and ignoring (collector, reason) (
-            (last_over_time(pgqueue_table_lock_wait_longest_seconds[2m]) > 30 and last_over_time(pgqueue_table_lock_waiters[2m]) > 0)
-            or (
-              increase(pgqueue_collector_errors_total{reason="lock_timeout"}[5m]) > 0
-              and ignoring (reason) last_over_time(pgqueue_collector_success[2m]) == 0
+          max by (job, instance, datname, schemaname, relname) (
+            max_over_time(pgqueue_table_lock_waiters[2m])
+            and ignoring (collector, reason) (
+              (last_over_time(pgqueue_table_lock_wait_longest_seconds[2m]) > 30 and last_over_time(pgqueue_table_lock_waiters[2m]) > 0)
+              or (
+                increase(pgqueue_collector_errors_total{reason="lock_timeout"}[5m]) > 0
+                and ignoring (reason) last_over_time(pgqueue_collector_success[2m]) == 0
+              )
+            )
+          ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+          or on (job, instance, datname, schemaname, relname) (
+            max_over_time(pgqueue_table_lock_waiters[2m])
+            and ignoring (collector, reason) (
+              (last_over_time(pgqueue_table_lock_wait_longest_seconds[2m]) > 30 and last_over_time(pgqueue_table_lock_waiters[2m]) > 0)
+              or (
+                increase(pgqueue_collector_errors_total{reason="lock_timeout"}[5m]) > 0
+                and ignoring (reason) last_over_time(pgqueue_collector_success[2m]) == 0
+              )
             )
           )
         for: 1m
@@ -39,13 +63,25 @@ groups:
       - alert: PgQueueBloated
         expr: |
           (
+          max by (job, instance, datname, schemaname, relname, part) (
+            last_over_time(pgqueue_table_size_bytes{part="heap"}[5m]) > 250000000
+            and ignoring (part) last_over_time(pgqueue_table_bloat_ratio[5m]) > 0.8
+          ) * on (job, instance, datname, schemaname, relname) group_right (part) table:pgqueue_table_labels_info:labels
+          or on (job, instance, datname, schemaname, relname, part) (
             last_over_time(pgqueue_table_size_bytes{part="heap"}[5m]) > 250000000
             and ignoring (part) last_over_time(pgqueue_table_bloat_ratio[5m]) > 0.8
           )
-          or (
+          ) or (
+          max by (job, instance, datname, schemaname, relname, part) (
             last_over_time(pgqueue_table_size_bytes{part="indexes"}[5m]) > 250000000
             and last_over_time(pgqueue_table_size_bytes{part="indexes"}[5m])
               > ignoring (part) group_left () 5000 * max_over_time(pgqueue_table_live_tuples[1d])
+          ) * on (job, instance, datname, schemaname, relname) group_right (part) table:pgqueue_table_labels_info:labels
+          or on (job, instance, datname, schemaname, relname, part) (
+            last_over_time(pgqueue_table_size_bytes{part="indexes"}[5m]) > 250000000
+            and last_over_time(pgqueue_table_size_bytes{part="indexes"}[5m])
+              > ignoring (part) group_left () 5000 * max_over_time(pgqueue_table_live_tuples[1d])
+          )
           )
         for: 30m
         labels:

@@ -63,9 +63,16 @@ groups:
 
       - alert: PgQueueDeadTuplesHigh
         expr: |
-          table:pgqueue_dead_tuples:surviving > 10000
-          and table:pgqueue_dead_tuples:surviving_ratio > 0.2
-          and table:pgqueue_dead_tuples:growth > 1000
+          max by (job, instance, datname, schemaname, relname) (
+            table:pgqueue_dead_tuples:surviving > 10000
+            and table:pgqueue_dead_tuples:surviving_ratio > 0.2
+            and table:pgqueue_dead_tuples:growth > 1000
+          ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+          or on (job, instance, datname, schemaname, relname) (
+            table:pgqueue_dead_tuples:surviving > 10000
+            and table:pgqueue_dead_tuples:surviving_ratio > 0.2
+            and table:pgqueue_dead_tuples:growth > 1000
+          )
         for: 5m
         labels:
           severity: warning
@@ -78,8 +85,14 @@ groups:
 
       - alert: PgQueueDeadTuplesHigh
         expr: |
-          table:pgqueue_dead_tuples:surviving > 100000
-          and table:pgqueue_dead_tuples:surviving_ratio > 0.5
+          max by (job, instance, datname, schemaname, relname) (
+            table:pgqueue_dead_tuples:surviving > 100000
+            and table:pgqueue_dead_tuples:surviving_ratio > 0.5
+          ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+          or on (job, instance, datname, schemaname, relname) (
+            table:pgqueue_dead_tuples:surviving > 100000
+            and table:pgqueue_dead_tuples:surviving_ratio > 0.5
+          )
         for: 5m
         labels:
           severity: critical
@@ -88,7 +101,12 @@ groups:
       # The exporter may repeat one expensive reading for five minutes, which `for` should outlast.
       - alert: PgQueueClaimSlow
         expr: |
-          table:pgqueue_claim_seconds:worst > 0.1
+          max by (job, instance, datname, schemaname, relname) (
+            table:pgqueue_claim_seconds:worst > 0.1
+          ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+          or on (job, instance, datname, schemaname, relname) (
+            table:pgqueue_claim_seconds:worst > 0.1
+          )
         for: 6m
         labels:
           severity: warning
@@ -101,7 +119,12 @@ groups:
 
       - alert: PgQueueClaimSlow
         expr: |
-          table:pgqueue_claim_seconds:worst > 0.5
+          max by (job, instance, datname, schemaname, relname) (
+            table:pgqueue_claim_seconds:worst > 0.5
+          ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+          or on (job, instance, datname, schemaname, relname) (
+            table:pgqueue_claim_seconds:worst > 0.5
+          )
         for: 6m
         labels:
           severity: critical
@@ -185,9 +208,16 @@ groups:
 
       - alert: PgQueueAutovacuumDisabled
         expr: |
-          last_over_time(pgqueue_table_dead_tuples[2m]) > 10000
-          and last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
-          and last_over_time(pgqueue_table_autovacuum_enabled[2m]) == 0
+          max by (job, instance, datname, schemaname, relname) (
+            last_over_time(pgqueue_table_dead_tuples[2m]) > 10000
+            and last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
+            and last_over_time(pgqueue_table_autovacuum_enabled[2m]) == 0
+          ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+          or on (job, instance, datname, schemaname, relname) (
+            last_over_time(pgqueue_table_dead_tuples[2m]) > 10000
+            and last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
+            and last_over_time(pgqueue_table_autovacuum_enabled[2m]) == 0
+          )
         for: 3m
         labels:
           severity: warning
@@ -201,13 +231,26 @@ groups:
       # The last branch is a table that has never been vacuumed though it has been watched for that long.
       - alert: PgQueueVacuumLagging
         expr: |
-          last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
-          and deriv(pgqueue_table_dead_tuples[15m]) > 0
-          and (
-            time() - max without (mode) (max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])) > 3600
-            or (
-              last_over_time(pgqueue_table_dead_tuples[15m] offset 1h)
-              unless ignoring (mode) max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])
+          max by (job, instance, datname, schemaname, relname) (
+            last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
+            and deriv(pgqueue_table_dead_tuples[15m]) > 0
+            and (
+              time() - max without (mode) (max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])) > 3600
+              or (
+                last_over_time(pgqueue_table_dead_tuples[15m] offset 1h)
+                unless ignoring (mode) max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])
+              )
+            )
+          ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+          or on (job, instance, datname, schemaname, relname) (
+            last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
+            and deriv(pgqueue_table_dead_tuples[15m]) > 0
+            and (
+              time() - max without (mode) (max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])) > 3600
+              or (
+                last_over_time(pgqueue_table_dead_tuples[15m] offset 1h)
+                unless ignoring (mode) max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])
+              )
             )
           )
         for: 5m

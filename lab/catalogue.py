@@ -28,6 +28,8 @@ def _row(metric: Metric) -> str:
     labels = ", ".join(f"`{label}`" for label in metric.labels)
     for shorthand, group in (("*queue*", QUEUE), ("*table*", TABLE)):
         labels = labels.replace(", ".join(f"`{label}`" for label in group), shorthand)
+    if metric.has_user_labels:
+        labels += ", the config's `labels`"
     return f"| `{metric.name}` | {labels} | {metric.help} |\n"
 
 

@@ -54,6 +54,15 @@ spec:
     - name: pg-queue-exporter.backlog
       interval: 15s
       rules:
+        # The config's labels for each queue. Its alerts take them from here, and fire without them too.
+        - record: queue:pgqueue_queue_info:labels
+          expr: |
+            (pgqueue_queue_info and on (job, instance, datname, schemaname, relname, queue) count by (job, instance, datname, schemaname, relname, queue) (pgqueue_queue_info) == 1)
+            or (
+              (queue:pgqueue_queue_info:labels unless on (job, instance, datname, schemaname, relname, queue) pgqueue_queue_info)
+              and on (job, instance, datname, schemaname, relname, queue) last_over_time(pgqueue_queue_info[5m])
+            )
+
         - record: queue:pgqueue_jobs:waiting
           expr: |
             sum without (state) (last_over_time(pgqueue_jobs{state=~"ready|overdue"}[2m]))
@@ -91,8 +100,14 @@ spec:
         # The queue (other) is a sum of many, so its depth says nothing about any of them.
         - alert: PgQueueDepthHigh
           expr: |
-            queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
-            and queue:pgqueue_jobs:waiting >= 2 * queue:pgqueue_jobs:expected_peak
+            max by (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
+              and queue:pgqueue_jobs:waiting >= 2 * queue:pgqueue_jobs:expected_peak
+            ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+            or on (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
+              and queue:pgqueue_jobs:waiting >= 2 * queue:pgqueue_jobs:expected_peak
+            )
           for: 3m
           labels:
             severity: warning
@@ -105,12 +120,24 @@ spec:
 
         - alert: PgQueueDepthHigh
           expr: |
-            queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
-            and (
-              queue:pgqueue_jobs:waiting >= 5 * queue:pgqueue_jobs:expected_peak
-              or (
-                queue:pgqueue_jobs:waiting > 10000
-                unless 2 * queue:pgqueue_jobs:declared_peak > 10000
+            max by (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
+              and (
+                queue:pgqueue_jobs:waiting >= 5 * queue:pgqueue_jobs:expected_peak
+                or (
+                  queue:pgqueue_jobs:waiting > 10000
+                  unless 2 * queue:pgqueue_jobs:declared_peak > 10000
+                )
+              )
+            ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+            or on (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_jobs:waiting{queue!="(other)"} > 0
+              and (
+                queue:pgqueue_jobs:waiting >= 5 * queue:pgqueue_jobs:expected_peak
+                or (
+                  queue:pgqueue_jobs:waiting > 10000
+                  unless 2 * queue:pgqueue_jobs:declared_peak > 10000
+                )
               )
             )
           for: 3m
@@ -120,8 +147,14 @@ spec:
 
         - alert: PgQueueOldestJobTooOld
           expr: |
-            queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
-            unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+            max by (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+              unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+            ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+            or on (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+              unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+            )
           for: 1m
           labels:
             severity: warning
@@ -135,8 +168,14 @@ spec:
 
         - alert: PgQueueOldestJobTooOld
           expr: |
-            queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
-            unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+            max by (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
+              unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+            ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+            or on (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
+              unless on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind=~"outbox|staging"}[2m])
+            )
           for: 1m
           labels:
             severity: critical
@@ -144,8 +183,14 @@ spec:
 
         - alert: PgQueueOutboxStalled
           expr: |
-            queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
-            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+            max by (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+              and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+            ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+            or on (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+              and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+            )
           for: 1m
           labels:
             severity: warning
@@ -160,8 +205,14 @@ spec:
 
         - alert: PgQueueOutboxStalled
           expr: |
-            queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
-            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+            max by (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
+              and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+            ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+            or on (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_oldest_ready_age_seconds:last > 5 * queue:pgqueue_max_wait_seconds:effective
+              and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="outbox"}[2m])
+            )
           for: 1m
           labels:
             severity: critical
@@ -169,8 +220,14 @@ spec:
 
         - alert: PgNotifyStagingStranded
           expr: |
-            queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
-            and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+            max by (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+              and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+            ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+            or on (job, instance, datname, schemaname, relname, queue) (
+              queue:pgqueue_oldest_ready_age_seconds:last > queue:pgqueue_max_wait_seconds:effective
+              and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_info{kind="staging"}[2m])
+            )
           for: 30s
           labels:
             severity: warning
@@ -184,9 +241,16 @@ spec:
         # Senders delete what passes the window, so the oldest row hovers just under it.
         - alert: PgNotifyStagingExpiring
           expr: |
-            quantile_over_time(0.5, pgqueue_oldest_ready_age_seconds[2m])
-              > 0.8 * last_over_time(pgqueue_expires_after_seconds[2m])
-            and last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > 0
+            max by (job, instance, datname, schemaname, relname, queue) (
+              quantile_over_time(0.5, pgqueue_oldest_ready_age_seconds[2m])
+                > 0.8 * last_over_time(pgqueue_expires_after_seconds[2m])
+              and last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > 0
+            ) * on (job, instance, datname, schemaname, relname, queue) group_right () queue:pgqueue_queue_info:labels
+            or on (job, instance, datname, schemaname, relname, queue) (
+              quantile_over_time(0.5, pgqueue_oldest_ready_age_seconds[2m])
+                > 0.8 * last_over_time(pgqueue_expires_after_seconds[2m])
+              and last_over_time(pgqueue_oldest_ready_age_seconds[2m]) > 0
+            )
           for: 2m
           labels:
             severity: warning
@@ -243,7 +307,12 @@ spec:
 
         - alert: PgQueueCollectorFailing
           expr: |
-            count without (collector) (last_over_time(pgqueue_collector_success[2m]) == 0)
+            max by (job, instance, datname, schemaname, relname) (
+              count without (collector) (last_over_time(pgqueue_collector_success[2m]) == 0)
+            ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+            or on (job, instance, datname, schemaname, relname) (
+              count without (collector) (last_over_time(pgqueue_collector_success[2m]) == 0)
+            )
           for: 5m
           labels:
             severity: warning
@@ -371,18 +440,42 @@ spec:
           annotations: *filling
 
     # Queue tables that are locked or far larger than their rows. See docs/alerts.md.
+    - name: pg-queue-exporter.labels
+      interval: 15s
+      rules:
+        # The config's labels for each table. Its alerts take them from here, and fire without them too.
+        - record: table:pgqueue_table_labels_info:labels
+          expr: |
+            (pgqueue_table_labels_info and on (job, instance, datname, schemaname, relname) count by (job, instance, datname, schemaname, relname) (pgqueue_table_labels_info) == 1)
+            or (
+              (table:pgqueue_table_labels_info:labels unless on (job, instance, datname, schemaname, relname) pgqueue_table_labels_info)
+              and on (job, instance, datname, schemaname, relname) last_over_time(pgqueue_table_labels_info[5m])
+            )
+
     - name: pg-queue-exporter.locks
       interval: 15s
       rules:
         # Workers with a lock_timeout never wait long, but then the exporter's own reads time out too.
         - alert: PgQueueTableLocked
           expr: |
-            max_over_time(pgqueue_table_lock_waiters[2m])
-            and ignoring (collector, reason) (
-              (last_over_time(pgqueue_table_lock_wait_longest_seconds[2m]) > 30 and last_over_time(pgqueue_table_lock_waiters[2m]) > 0)
-              or (
-                increase(pgqueue_collector_errors_total{reason="lock_timeout"}[5m]) > 0
-                and ignoring (reason) last_over_time(pgqueue_collector_success[2m]) == 0
+            max by (job, instance, datname, schemaname, relname) (
+              max_over_time(pgqueue_table_lock_waiters[2m])
+              and ignoring (collector, reason) (
+                (last_over_time(pgqueue_table_lock_wait_longest_seconds[2m]) > 30 and last_over_time(pgqueue_table_lock_waiters[2m]) > 0)
+                or (
+                  increase(pgqueue_collector_errors_total{reason="lock_timeout"}[5m]) > 0
+                  and ignoring (reason) last_over_time(pgqueue_collector_success[2m]) == 0
+                )
+              )
+            ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+            or on (job, instance, datname, schemaname, relname) (
+              max_over_time(pgqueue_table_lock_waiters[2m])
+              and ignoring (collector, reason) (
+                (last_over_time(pgqueue_table_lock_wait_longest_seconds[2m]) > 30 and last_over_time(pgqueue_table_lock_waiters[2m]) > 0)
+                or (
+                  increase(pgqueue_collector_errors_total{reason="lock_timeout"}[5m]) > 0
+                  and ignoring (reason) last_over_time(pgqueue_collector_success[2m]) == 0
+                )
               )
             )
           for: 1m
@@ -409,13 +502,25 @@ spec:
         - alert: PgQueueBloated
           expr: |
             (
+            max by (job, instance, datname, schemaname, relname, part) (
+              last_over_time(pgqueue_table_size_bytes{part="heap"}[5m]) > 250000000
+              and ignoring (part) last_over_time(pgqueue_table_bloat_ratio[5m]) > 0.8
+            ) * on (job, instance, datname, schemaname, relname) group_right (part) table:pgqueue_table_labels_info:labels
+            or on (job, instance, datname, schemaname, relname, part) (
               last_over_time(pgqueue_table_size_bytes{part="heap"}[5m]) > 250000000
               and ignoring (part) last_over_time(pgqueue_table_bloat_ratio[5m]) > 0.8
             )
-            or (
+            ) or (
+            max by (job, instance, datname, schemaname, relname, part) (
               last_over_time(pgqueue_table_size_bytes{part="indexes"}[5m]) > 250000000
               and last_over_time(pgqueue_table_size_bytes{part="indexes"}[5m])
                 > ignoring (part) group_left () 5000 * max_over_time(pgqueue_table_live_tuples[1d])
+            ) * on (job, instance, datname, schemaname, relname) group_right (part) table:pgqueue_table_labels_info:labels
+            or on (job, instance, datname, schemaname, relname, part) (
+              last_over_time(pgqueue_table_size_bytes{part="indexes"}[5m]) > 250000000
+              and last_over_time(pgqueue_table_size_bytes{part="indexes"}[5m])
+                > ignoring (part) group_left () 5000 * max_over_time(pgqueue_table_live_tuples[1d])
+            )
             )
           for: 30m
           labels:
@@ -490,9 +595,16 @@ spec:
 
         - alert: PgQueueDeadTuplesHigh
           expr: |
-            table:pgqueue_dead_tuples:surviving > 10000
-            and table:pgqueue_dead_tuples:surviving_ratio > 0.2
-            and table:pgqueue_dead_tuples:growth > 1000
+            max by (job, instance, datname, schemaname, relname) (
+              table:pgqueue_dead_tuples:surviving > 10000
+              and table:pgqueue_dead_tuples:surviving_ratio > 0.2
+              and table:pgqueue_dead_tuples:growth > 1000
+            ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+            or on (job, instance, datname, schemaname, relname) (
+              table:pgqueue_dead_tuples:surviving > 10000
+              and table:pgqueue_dead_tuples:surviving_ratio > 0.2
+              and table:pgqueue_dead_tuples:growth > 1000
+            )
           for: 5m
           labels:
             severity: warning
@@ -505,8 +617,14 @@ spec:
 
         - alert: PgQueueDeadTuplesHigh
           expr: |
-            table:pgqueue_dead_tuples:surviving > 100000
-            and table:pgqueue_dead_tuples:surviving_ratio > 0.5
+            max by (job, instance, datname, schemaname, relname) (
+              table:pgqueue_dead_tuples:surviving > 100000
+              and table:pgqueue_dead_tuples:surviving_ratio > 0.5
+            ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+            or on (job, instance, datname, schemaname, relname) (
+              table:pgqueue_dead_tuples:surviving > 100000
+              and table:pgqueue_dead_tuples:surviving_ratio > 0.5
+            )
           for: 5m
           labels:
             severity: critical
@@ -515,7 +633,12 @@ spec:
         # The exporter may repeat one expensive reading for five minutes, which `for` should outlast.
         - alert: PgQueueClaimSlow
           expr: |
-            table:pgqueue_claim_seconds:worst > 0.1
+            max by (job, instance, datname, schemaname, relname) (
+              table:pgqueue_claim_seconds:worst > 0.1
+            ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+            or on (job, instance, datname, schemaname, relname) (
+              table:pgqueue_claim_seconds:worst > 0.1
+            )
           for: 6m
           labels:
             severity: warning
@@ -528,7 +651,12 @@ spec:
 
         - alert: PgQueueClaimSlow
           expr: |
-            table:pgqueue_claim_seconds:worst > 0.5
+            max by (job, instance, datname, schemaname, relname) (
+              table:pgqueue_claim_seconds:worst > 0.5
+            ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+            or on (job, instance, datname, schemaname, relname) (
+              table:pgqueue_claim_seconds:worst > 0.5
+            )
           for: 6m
           labels:
             severity: critical
@@ -612,9 +740,16 @@ spec:
 
         - alert: PgQueueAutovacuumDisabled
           expr: |
-            last_over_time(pgqueue_table_dead_tuples[2m]) > 10000
-            and last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
-            and last_over_time(pgqueue_table_autovacuum_enabled[2m]) == 0
+            max by (job, instance, datname, schemaname, relname) (
+              last_over_time(pgqueue_table_dead_tuples[2m]) > 10000
+              and last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
+              and last_over_time(pgqueue_table_autovacuum_enabled[2m]) == 0
+            ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+            or on (job, instance, datname, schemaname, relname) (
+              last_over_time(pgqueue_table_dead_tuples[2m]) > 10000
+              and last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
+              and last_over_time(pgqueue_table_autovacuum_enabled[2m]) == 0
+            )
           for: 3m
           labels:
             severity: warning
@@ -628,13 +763,26 @@ spec:
         # The last branch is a table that has never been vacuumed though it has been watched for that long.
         - alert: PgQueueVacuumLagging
           expr: |
-            last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
-            and deriv(pgqueue_table_dead_tuples[15m]) > 0
-            and (
-              time() - max without (mode) (max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])) > 3600
-              or (
-                last_over_time(pgqueue_table_dead_tuples[15m] offset 1h)
-                unless ignoring (mode) max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])
+            max by (job, instance, datname, schemaname, relname) (
+              last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
+              and deriv(pgqueue_table_dead_tuples[15m]) > 0
+              and (
+                time() - max without (mode) (max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])) > 3600
+                or (
+                  last_over_time(pgqueue_table_dead_tuples[15m] offset 1h)
+                  unless ignoring (mode) max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])
+                )
+              )
+            ) * on (job, instance, datname, schemaname, relname) group_right () table:pgqueue_table_labels_info:labels
+            or on (job, instance, datname, schemaname, relname) (
+              last_over_time(pgqueue_table_dead_tuples[2m]) > last_over_time(pgqueue_table_autovacuum_threshold_tuples[2m])
+              and deriv(pgqueue_table_dead_tuples[15m]) > 0
+              and (
+                time() - max without (mode) (max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])) > 3600
+                or (
+                  last_over_time(pgqueue_table_dead_tuples[15m] offset 1h)
+                  unless ignoring (mode) max_over_time(pgqueue_table_last_vacuum_timestamp_seconds[1h])
+                )
               )
             )
           for: 5m

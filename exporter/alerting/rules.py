@@ -21,7 +21,7 @@ spec:
 """
 # A list of labels is matched too, so that a label is never taken for a series.
 _SERIES = re.compile(
-    r"(?P<labels>\b(?:on|ignoring|without) \([^)]*\))|\b(?P<name>up|ALERTS|(?:\w+:)?pgqueue_[\w:]+)\b(?P<open>\{)?"
+    r"(?P<labels>\b(?:on|ignoring|by|without) \([^)]*\))|\b(?P<name>up|ALERTS|(?:\w+:)?pgqueue_[\w:]+)\b(?P<open>\{)?"
 )
 
 

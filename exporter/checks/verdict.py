@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import get_args
 
 from exporter.alerting.thresholds import limits_of
-from exporter.checks import backlog, horizon, notify, tables, vacuum
+from exporter.checks import backlog, horizon, notify, queue_names, tables, vacuum
 from exporter.checks.findings import (
     BlindSpot,
     Diagnosis,
@@ -74,6 +74,7 @@ def _findings(watch: Watch, alerts: Alerts) -> list[Finding]:
         *backlog.check_backlogs(watch, limits),
         *tables.check_bloat(watch, limits),
         *horizon.check_long_transactions(watch, limits),
+        *queue_names.check_queue_names(watch),
     ]
     if watch.last.reports(WatchedTables) and not _queue_count(watch.last):
         hint = Remedy("If you expected one, run pg-queue-exporter discover.")

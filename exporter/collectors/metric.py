@@ -1,7 +1,7 @@
 """Metric definitions and samples."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, Protocol
@@ -50,6 +50,8 @@ class Metric:
     help: str
     labels: tuple[str, ...] = ()
     type: MetricType = MetricType.GAUGE
+    has_user_labels: bool = False
+    """Its samples may also carry the `labels` of the config, whose names are not known here."""
 
     def __post_init__(self) -> None:
         if self.suffix.endswith("_total") != (self.type is MetricType.COUNTER):
@@ -59,13 +61,19 @@ class Metric:
     def name(self) -> str:
         return f"pgqueue_{self.suffix}"
 
-    def of(self, value: float | Distribution | None, *labels: str) -> "Sample":
+    def of(
+        self, value: float | Distribution | None, *labels: str, user_labels: Mapping[str, str] | None = None
+    ) -> "Sample":
         """Labels in the order of the definition. An empty one is not exported."""
         if len(labels) != len(self.labels):
             raise ValueError(f"{self.name} takes {len(self.labels)} labels, not {len(labels)}")
         if value is not None and isinstance(value, Distribution) != (self.type is MetricType.HISTOGRAM):
             raise ValueError(f"{self.name} is a {self.type}, and cannot take a {type(value).__name__}")
-        return Sample(self, labels, value)
+        if not user_labels:
+            return Sample(self, labels, value)
+        if not self.has_user_labels or user_labels.keys() & self.labels:
+            raise ValueError(f"{self.name} cannot take the labels {', '.join(user_labels)}")
+        return Sample(self, labels, value, tuple(user_labels.items()))
 
 
 class Sample(NamedTuple):
@@ -74,6 +82,7 @@ class Sample(NamedTuple):
     metric: Metric
     labels: tuple[str, ...]
     value: float | Distribution | None
+    user_labels: tuple[tuple[str, str], ...] = ()
 
 
 class Report(Protocol):

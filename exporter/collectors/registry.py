@@ -16,6 +16,7 @@ from exporter.collectors import (
     table_locks,
     table_size,
     table_stats,
+    unmatched_names,
     unplaced_entries,
     watched_tables,
 )
@@ -41,5 +42,6 @@ COLLECTORS = (
     depth.COLLECTOR,
     claim_probe.COLLECTOR,
     unplaced_entries.COLLECTOR,
+    unmatched_names.COLLECTOR,
     statements.COLLECTOR,
 )

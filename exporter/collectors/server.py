@@ -81,15 +81,16 @@ def entries_for(server: Server, facts: ServerFacts, database: str) -> list[Queue
 
     With `databases: all`, that is every one that has the table.
     """
-    general = [entry for entry in server.queues if entry.database is None]
+    entries = list(server.queues)
     if server.all_databases and facts.database in server.exclude_databases:
-        general = [replace(entry, may_be_absent=True) for entry in general]
+        entries = [replace(entry, may_be_absent=entry.database is None) for entry in entries]
         is_default = database not in server.exclude_databases
     else:
         listed = server.databases or [facts.database]
         is_default = database == facts.database if facts.database in listed else database in listed
-    general = general if is_default else []
-    return general + [entry for entry in server.queues if entry.database == database]
+    here = [entry for entry in entries if entry.database == database or (is_default and not entry.database)]
+    # Of two exact entries the later wins, so this database's own come last. Patterns keep the file's order.
+    return sorted(here, key=lambda entry: bool(entry.database and not entry.pattern))
 
 
 def existing_databases(context: Context) -> list[str]:

@@ -4,16 +4,27 @@ from exporter.collectors.collector import Collector, Context, Scope
 from exporter.collectors.server import ServerFacts, entries_for, watched_databases
 from exporter.collectors.watched_tables import WatchedTables
 from exporter.config.model import QueueEntry
+from exporter.config.patterns import TablePattern
 from exporter.db.errors import ReadingError, Reason
 from exporter.db.quoting import identifier, qualified
 
+_Wanted = TablePattern | tuple[str | None, str]
 
-def _roaming_entries(context: Context) -> set[tuple[str | None, str]]:
+
+def _spelled(wanted: _Wanted) -> str:
+    if isinstance(wanted, TablePattern):
+        return str(wanted)
+    schema, name = wanted
+    return qualified(schema, name) if schema else identifier(name)
+
+
+def _roaming_entries(context: Context) -> set[_Wanted]:
     facts = context.one(ServerFacts)
     entries: list[QueueEntry] = []
     for database in watched_databases(context.server, facts):
         entries += entries_for(context.server, facts, database)
-    return {(entry.schema, entry.table) for entry in entries if entry.may_be_absent and not entry.ignore}
+    roaming = (entry for entry in entries if entry.may_be_absent and not entry.ignore)
+    return {entry.pattern or (entry.schema, entry.table) for entry in roaming}
 
 
 def _every_database_was_searched(context: Context) -> bool:
@@ -26,9 +37,9 @@ async def _read(context: Context) -> None:
     for watched in context.every(WatchedTables):
         found = [(queue.layout.table.schema, queue.layout.table.name) for queue in watched.found.queues]
         found += ((table.schema, table.name) for table in watched.found.unreadable)
-        unplaced -= {*found, *((None, name) for _, name in found)}
+        unplaced -= {*found, *((None, name) for _, name in found), *watched.found.matched_patterns}
     if unplaced:
-        names = sorted(qualified(schema, name) if schema else identifier(name) for schema, name in unplaced)
+        names = sorted(map(_spelled, unplaced))
         raise ReadingError(
             Reason.MISSING,
             f"no watched database has {', '.join(names)}",

@@ -12,6 +12,12 @@ from exporter.queues.catalog import Table
 from exporter.queues.finder import Found, Unreadable, find_queues
 
 TABLE_INFO = Metric("table_info", "A watched table.", (*TABLE, "kind", "persistence"))
+TABLE_LABELS = Metric(
+    "table_labels_info",
+    "A table whose entry has `labels`, which its alerts carry.",
+    TABLE,
+    has_user_labels=True,
+)
 
 SEARCH_BUDGET = 0.02
 
@@ -33,6 +39,11 @@ class WatchedTables:
         for queue in self.found.queues:
             for table in queue.layout.watched_tables:
                 yield TABLE_INFO.of(1, *table_id(self.datname, table), queue.layout.kind, table.persistence)
+                if queue.entry.labels:
+                    yield TABLE_LABELS.of(1, *table_id(self.datname, table), user_labels=queue.entry.labels)
+        for unreadable in self.found.unreadable:
+            if unreadable.labels:
+                yield TABLE_LABELS.of(1, *table_id(self.datname, unreadable), user_labels=unreadable.labels)
 
 
 async def _read(context: Context) -> WatchedTables:
@@ -50,7 +61,7 @@ COLLECTOR = Collector(
     Scope.DATABASE,
     _read,
     gives=WatchedTables,
-    metrics=(TABLE_INFO,),
+    metrics=(TABLE_INFO, TABLE_LABELS),
     needs=(ServerFacts, CatalogState),
     pace=Pace(SEARCH_BUDGET, on_change_of=lambda c: (c.one(CatalogState), c.one(ServerFacts).in_recovery)),
 )

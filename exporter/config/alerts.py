@@ -41,9 +41,7 @@ def read_alerts(block: Value | None, table: ThresholdTable) -> Alerts:
     if url := keys.get("runbook_url"):
         given["runbook_url"] = url.parsed(_parse_runbook_url)
     if labels := keys.get("labels"):
-        given["labels"] = {
-            _label_name(name, value, _TARGET_LABELS): value.text() for name, value in labels.entries().items()
-        }
+        given["labels"] = read_labels(labels)
     if names := keys.get("server_labels"):
         more = (_label_name(item.text().strip(), item, given.get("labels", ())) for item in names.items())
         given["server_labels"] = tuple(dict.fromkeys((*_TARGET_LABELS, *more)))
@@ -55,6 +53,12 @@ def read_alerts(block: Value | None, table: ThresholdTable) -> Alerts:
             for name, value in thresholds.entries(str.strip).items()
         }
     return Alerts(**given)
+
+
+def read_labels(block: Value) -> dict[str, str]:
+    """Labels for alerts: for all of them, or for those of one table or queue."""
+    taken = (*_TARGET_LABELS, "le", "quantile")
+    return {_label_name(name, value, taken): value.text() for name, value in block.entries().items()}
 
 
 def _parse_runbook_url(text: str) -> str:

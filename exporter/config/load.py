@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from exporter.config import values
-from exporter.config.alerts import Alerts, read_alerts
+from exporter.config.alerts import Alerts, read_alerts, read_labels
 from exporter.config.connection import Connection, Secret, layered
 from exporter.config.document import Value, keyword, read_document
-from exporter.config.model import Config, PerQueue, QueueEntry, Server, Tuning
+from exporter.config.model import Config, Override, PerQueue, QueueEntry, Server, Tuning
+from exporter.config.patterns import NamePattern, parse_table_pattern
 from exporter.config.threshold import ThresholdTable
 
 PLAIN_KINDS = ("jobs", "outbox", "staging")
@@ -44,7 +45,8 @@ _PER_QUEUE_KEYS: dict[str, Callable[[str], float]] = {
     "max_wait": values.parse_duration,
     "expires_after": values.parse_duration,
 }
-QUEUE_KEYS = ("table", "database", "kind", "ignore", *_SQL_KEYS, *_PER_QUEUE_KEYS)
+QUEUE_KEYS = ("table", "database", "kind", "ignore", *_SQL_KEYS, *_PER_QUEUE_KEYS, "labels", "overrides")
+_OVERRIDE_SETTINGS = (*_PER_QUEUE_KEYS, "labels")
 
 
 @dataclass(frozen=True)
@@ -114,15 +116,14 @@ def _server(keys: Mapping[str, Value], inherited: Tuning, sources: Sources) -> S
 
 
 def _queues(listed: Value, libraries: tuple[str, ...]) -> tuple[QueueEntry, ...]:
-    entries: dict[tuple[str | None, ...], QueueEntry] = {}
+    entries: dict[object, QueueEntry] = {}
     for item in listed.items():
         entry = item.once(_queue, libraries)
-        place = (entry.database, entry.schema, entry.table)
-        if place in entries:
+        if entry.place in entries:
             raise item.error(
                 "this table is listed twice; keep one entry, with queue_column to tell queues apart"
             )
-        entries[place] = entry
+        entries[entry.place] = entry
     return tuple(entries.values())
 
 
@@ -173,8 +174,33 @@ def _queue(item: Value, libraries: Collection[str]) -> QueueEntry:
         given["database"] = keys["database"].text()
     if "ignore" in keys:
         given["ignore"] = keys["ignore"].parsed(values.parse_boolean)
-    given |= {key: keys[key].once(_per_queue, parse) for key, parse in _PER_QUEUE_KEYS.items() if key in keys}
+    if "labels" in keys:
+        given["labels"] = keys["labels"].once(read_labels)
+    overrides = given["overrides"] = keys["overrides"].once(_overrides) if "overrides" in keys else ()
+    for key, parse in _PER_QUEUE_KEYS.items():
+        own = keys[key].once(_per_queue, parse) if key in keys else PerQueue()
+        overridden = tuple((each.queue, each.figures[key]) for each in overrides if key in each.figures)
+        given[key] = replace(own, overridden=overridden)
+    if pattern := keys["table"].parsed(parse_table_pattern):
+        return QueueEntry(str(pattern.schema), str(pattern.table), pattern=pattern, **given)
     return QueueEntry(*keys["table"].parsed(values.parse_table), **given)
+
+
+def _overrides(listed: Value) -> tuple[Override, ...]:
+    return tuple(item.once(_override) for item in listed.items())
+
+
+def _override(item: Value) -> Override:
+    keys = item.fields(("queue", *_OVERRIDE_SETTINGS))
+    if "queue" not in keys:
+        raise item.error("names no queue; add 'queue: name', in which * stands for any text")
+    if len(keys) == 1:
+        raise item.error(f"sets nothing; add one of {', '.join(_OVERRIDE_SETTINGS)}")
+    return Override(
+        keys["queue"].parsed(NamePattern.parse),
+        {key: keys[key].parsed(parse) for key, parse in _PER_QUEUE_KEYS.items() if key in keys},
+        keys["labels"].once(read_labels) if "labels" in keys else {},
+    )
 
 
 def _per_queue(value: Value, parse: Callable[[str], float]) -> PerQueue:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from exporter.config.alerts import Alerts
 from exporter.config.connection import Connection
+from exporter.config.patterns import NamePattern, TablePattern
 
 
 @dataclass(frozen=True)
@@ -13,9 +14,23 @@ class PerQueue:
 
     for_all: float | None = None
     by_name: Mapping[str, float] = field(default_factory=dict)
+    overridden: tuple[tuple[NamePattern, float], ...] = ()
+    """From the entry's overrides, in their order."""
 
     def get(self, queue: str) -> float | None:
-        return self.by_name.get(queue, self.for_all)
+        if queue in self.by_name:
+            return self.by_name[queue]
+        return next((figure for name, figure in self.overridden if name.matches(queue)), self.for_all)
+
+
+@dataclass(frozen=True)
+class Override:
+    """Settings for those queues of a table whose names match."""
+
+    queue: NamePattern
+    figures: Mapping[str, float]
+    """By key, such as `max_wait`."""
+    labels: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -35,8 +50,32 @@ class QueueEntry:
     expected_peak: PerQueue = PerQueue()
     max_wait: PerQueue = PerQueue()
     expires_after: PerQueue = PerQueue()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    overrides: tuple[Override, ...] = ()
+    pattern: TablePattern | None = None
+    """Not a key: set where `table` has a *. Then `schema` and `table` only show it."""
     may_be_absent: bool = False
     """Not a key: set on an entry that is looked for in every database."""
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        """No two entries of a server have the same."""
+        return (self.database, self.pattern or (self.schema, self.table))
+
+    @property
+    def queue_names(self) -> list[NamePattern]:
+        """Every queue that it sets something for."""
+        figures = (self.expected_peak, self.max_wait, self.expires_after)
+        mapped = (NamePattern((name,)) for figure in figures for name in figure.by_name)
+        return list(dict.fromkeys([*mapped, *(override.queue for override in self.overrides)]))
+
+    def labels_of(self, queue: str) -> dict[str, str]:
+        """Each label comes from the first override that matches and sets it, else from the entry."""
+        labels = dict(self.labels)
+        for override in reversed(self.overrides):
+            if override.labels and override.queue.matches(queue):
+                labels |= override.labels
+        return labels
 
     @property
     def has_sql(self) -> bool:

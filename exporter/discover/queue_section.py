@@ -1,6 +1,6 @@
 """The report's `queues` list for one database: each entry, and above it why it is there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from exporter.config.model import QueueEntry
@@ -48,20 +48,35 @@ def _candidate(candidate: Candidate, database: str | None) -> list[str]:
     return comment(text, _INDENT) + entry_lines(entry, commented_out=True)
 
 
+def shared_blocks(entries: Sequence[QueueEntry], surveys: Sequence[Survey]) -> Iterator[list[str]]:
+    """Entries that stand for many tables, once each and in the file's order, which decides among patterns."""
+    roaming = {entry.place for survey in surveys for entry in survey.entries if entry.may_be_absent}
+    matched = {pattern for survey in surveys for pattern in survey.found.matched_patterns}
+    for entry in entries:
+        if entry.pattern or entry.place in roaming:
+            note = " It matches no table." if entry.pattern and entry.pattern not in matched else ""
+            yield comment(f"From your config.{note}", _INDENT) + entry_lines(entry)
+
+
 def queue_blocks(survey: Survey, names_database: bool) -> Iterator[list[str]]:
     database = survey.database if names_database else None
     # The operator's entries are kept, whether or not they could be read. The later of two wins, as in a poll.
-    unwritten = {(entry.schema, entry.table): entry for entry in survey.entries}
+    unwritten = {(entry.schema, entry.table): entry for entry in survey.entries if not entry.pattern}
+    patterns = {(entry.schema, entry.table) for entry in survey.entries if entry.pattern}
     if survey.error:
         text = f"NOT SEARCHED: database {identifier(survey.database)}: {survey.error.message}. {survey.error.fix}"
         yield comment(text, _INDENT)
     for queue in survey.found.queues:
         table = queue.layout.table
-        unwritten.pop((queue.entry.schema, queue.entry.table), None)
-        unwritten.pop((table.schema, table.name), None)
         lines = comment(_why(queue), _INDENT)
         if error := survey.obstacles.get(table):
             lines += comment(_obstacle(error), _INDENT)
+        if queue.entry.pattern:
+            where = f" in database {identifier(database)}" if database else ""
+            yield comment(f"{table.sql}{where} is watched through {queue.entry.pattern}.", _INDENT) + lines
+            continue
+        unwritten.pop((queue.entry.schema, queue.entry.table), None)
+        unwritten.pop((table.schema, table.name), None)
         entry = replace(queue.entry, schema=table.schema, database=database, kind=queue.layout.kind)
         yield lines + entry_lines(entry)
     for skipped in survey.found.unreadable:
@@ -70,10 +85,13 @@ def queue_blocks(survey: Survey, names_database: bool) -> Iterator[list[str]]:
         keys = ((skipped.schema, skipped.name), (None, skipped.name))
         if listed := next((unwritten.pop(key) for key in keys if key in unwritten), None):
             yield lines + entry_lines(replace(listed, database=database))
+        elif keys[0] in patterns:
+            yield lines
         else:
             ignored = QueueEntry(skipped.schema, skipped.name, database, ignore=True)
             yield lines + entry_lines(ignored, commented_out=True)
     for entry in unwritten.values():
-        yield comment("From your config.", _INDENT) + entry_lines(replace(entry, database=database))
+        if not entry.may_be_absent:
+            yield comment("From your config.", _INDENT) + entry_lines(replace(entry, database=database))
     for candidate in survey.candidates:
         yield _candidate(candidate, database)

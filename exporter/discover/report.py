@@ -7,7 +7,7 @@ from exporter.collectors.server import entries_for, read_server, watched_databas
 from exporter.config.model import Server, Tuning
 from exporter.db.quoting import identifier
 from exporter.db.session import Session
-from exporter.discover.queue_section import queue_blocks
+from exporter.discover.queue_section import queue_blocks, shared_blocks
 from exporter.discover.spelling import SQL_MARK, comment, psql_connect, scalar, sequence, sql
 from exporter.discover.survey import (
     Grantee,
@@ -43,6 +43,7 @@ async def discover(server: Server) -> str:
 
     names_databases = databases != [facts.database]
     queues = [block for surveyed in surveys for block in queue_blocks(surveyed, names_databases)]
+    queues += shared_blocks(server.queues, surveys)
     blocks = [
         _summary(surveys),
         list(_settings(server)),

@@ -3,19 +3,20 @@
 import math
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from urllib.parse import quote
 
 import yaml
 
-from exporter.config.model import PerQueue, QueueEntry
+from exporter.config.model import Override, PerQueue, QueueEntry
 from exporter.db.quoting import identifier
 from exporter.sql_lexer import Kind, Token, tokens
 from exporter.text import printable, valid_unicode
 
 SQL_MARK = "#> "
 _WIDTH = 100
+_NOT_PLAIN_KEYS = ("schema", "table", "pattern", "may_be_absent", "labels", "overrides")
 
 
 def comment(text: str, indent: str = "") -> list[str]:
@@ -47,15 +48,31 @@ def _config_name(name: str) -> str:
     return name if identifier(name) == name else '"' + name.replace('"', '""') + '"'
 
 
+def _mapping(values: Mapping[str, str | float]) -> str:
+    return f"{{{', '.join(f'{scalar(key)}: {scalar(value)}' for key, value in values.items())}}}"
+
+
+def _override(override: Override) -> str:
+    pairs = [f"queue: {scalar(str(override.queue))}"]
+    pairs += (f"{key}: {scalar(figure)}" for key, figure in override.figures.items())
+    if override.labels or not override.figures:
+        pairs.append(f"labels: {_mapping(override.labels)}")
+    return f"{{{', '.join(pairs)}}}"
+
+
 def _entry_values(entry: QueueEntry) -> Iterator[tuple[str, str]]:
-    yield "table", scalar(".".join(_config_name(name) for name in (entry.schema, entry.table) if name))
-    for key in (field.name for field in fields(entry) if field.name not in ("schema", "table")):
+    exact = ".".join(_config_name(name) for name in (entry.schema, entry.table) if name)
+    yield "table", scalar(str(entry.pattern or exact))
+    for key in (field.name for field in fields(entry) if field.name not in _NOT_PLAIN_KEYS):
         value = getattr(entry, key)
         if isinstance(value, PerQueue) and value.by_name:
-            pairs = (f"{scalar(name)}: {scalar(figure)}" for name, figure in value.by_name.items())
-            yield key, f"{{{', '.join(pairs)}}}"
+            yield key, _mapping(value.by_name)
         elif value := value.for_all if isinstance(value, PerQueue) else value:
             yield key, scalar(_config_name(str(value)) if key == "queue_column" else value)
+    if entry.labels:
+        yield "labels", _mapping(entry.labels)
+    if entry.overrides:
+        yield "overrides", f"[{', '.join(map(_override, entry.overrides))}]"
 
 
 def entry_lines(entry: QueueEntry, commented_out: bool = False) -> list[str]:

@@ -88,7 +88,12 @@ async def survey(
 
 
 def _is_listed(table: Table, entries: Sequence[QueueEntry]) -> bool:
-    return any(entry.table == table.name and entry.schema in (None, table.schema) for entry in entries)
+    return any(
+        entry.pattern.matches(table.schema, table.name)
+        if entry.pattern
+        else entry.table == table.name and entry.schema in (None, table.schema)
+        for entry in entries
+    )
 
 
 async def _obstacle(session: Session, layout: Layout) -> ReadingError | None:

@@ -36,20 +36,21 @@ class Format(NamedTuple):
 class _Families:
     def __init__(self, samples: Iterable[Sample]) -> None:
         # Keyed by labels: one repeated series would make Prometheus drop the whole scrape.
-        self._series: dict[Metric, dict[tuple[str, ...], float | Distribution]] = {}
-        for metric, labels, value in samples:
-            if value is not None:
-                self._series.setdefault(metric, {})[tuple(map(valid_unicode, labels))] = value
+        self._series: dict[Metric, dict[tuple[str, ...], Sample]] = {}
+        for sample in samples:
+            if sample.value is not None:
+                self._series.setdefault(sample.metric, {})[tuple(map(valid_unicode, sample.labels))] = sample
 
     def collect(self) -> Iterator[Family]:
         for metric, series in self._series.items():
             name = metric.name
             family = Family(name.removesuffix("_total"), metric.help, metric.type)
-            for texts, value in series.items():
+            for texts, (_, _, value, user_labels) in series.items():
                 labels = {key: text for key, text in zip(metric.labels, texts, strict=True) if text}
+                labels.update(user_labels)
                 if isinstance(value, Distribution):
                     family.samples += _histogram_lines(name, labels, value)
-                else:
+                elif value is not None:
                     family.samples.append(Line(name, labels, value))
             yield family
 

@@ -152,8 +152,9 @@ class ServerPoller:
         await asyncio.gather(*self._database_polls.values())
         of_databases: dict[type, list[Any]] = defaultdict(list)
         for database in self._databases.values():
-            for kind, reports in database.runner.reports.items():
-                of_databases[kind] += reports
+            for runner in database.runners():
+                for kind, reports in runner.reports.items():
+                    of_databases[kind] += reports
         with suppress(ReadingError):
             await self._last.run(SERVER_LAST, self._pool.server_session, {**given, **of_databases})
         self.memory.polls += 1

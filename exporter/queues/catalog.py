@@ -1,9 +1,11 @@
 """Reads the shape of tables from the system catalogs, which takes no lock on them."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from exporter.config.patterns import NamePattern, TablePattern
 from exporter.db.quoting import literal, name_array, oid_array, qualified, text_array
 from exporter.db.session import Session
 
@@ -66,6 +68,10 @@ SELECT DISTINCT c.oid FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
 WHERE a.attname = ANY({{columns}}) AND a.attrelid >= 16384 AND {IS_USER_TABLE} AND NOT c.relispartition"""
 
 _NAMED = f"SELECT c.oid FROM pg_class c WHERE c.relname = ANY({{names}}) AND {IS_USER_TABLE}"
+
+_MATCHING = f"""
+SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE {IS_USER_TABLE} AND NOT c.relispartition AND ({{conditions}})"""
 
 # A standby cannot read an unlogged table, so there a layout must do without it.
 _BESIDE = f"""
@@ -132,11 +138,24 @@ def _fits(function: HarmlessFunction) -> str:
     return " AND ".join(conditions)
 
 
+def _like(pattern: NamePattern) -> str:
+    return literal("%".join(re.sub(r"[\\%_]", r"\\\g<0>", part) for part in pattern.parts))
+
+
 async def tables_with(
-    session: Session, columns: Collection[str], names: Collection[str], harmless: Iterable[HarmlessFunction]
+    session: Session,
+    columns: Collection[str],
+    names: Collection[str],
+    patterns: Collection[TablePattern],
+    harmless: Iterable[HarmlessFunction],
 ) -> list[Table]:
-    """Tables that have any of these columns, or one of these names."""
+    """Tables that have any of these columns or one of these names, or match one of these patterns."""
     parts = [_NAMED.format(names=name_array(names))]
+    if patterns:
+        conditions = (
+            f"n.nspname LIKE {_like(p.schema)} AND c.relname LIKE {_like(p.table)}" for p in patterns
+        )
+        parts.append(_MATCHING.format(conditions=" OR ".join(conditions)))
     if columns:
         parts.append(_WITH_COLUMN.format(columns=name_array(columns)))
     return await shapes(session, await session.read(" UNION ".join(parts), int), harmless)

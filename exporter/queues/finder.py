@@ -1,10 +1,11 @@
 """Decides which of a database's tables are queues, from the catalog and the config."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from exporter.config.model import QueueEntry
+from exporter.config.patterns import TablePattern
 from exporter.db.errors import ReadingError, Reason
 from exporter.db.session import Session
 from exporter.queues import catalog, handmade
@@ -27,30 +28,42 @@ class Unreadable:
     schema: str
     name: str
     error: ReadingError
+    labels: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
 class Found:
     queues: tuple[Queue, ...]
     unreadable: tuple[Unreadable, ...]
+    matched_patterns: frozenset[TablePattern] = frozenset()
 
 
 async def find_queues(session: Session, entries: Sequence[QueueEntry], discover: bool) -> Found:
     markers = {*handmade.MARKER_COLUMNS, *(columns[0] for lib in LIBRARIES for columns in lib.fingerprints)}
-    names = [entry.table for entry in entries]
-    tables = await catalog.tables_with(session, markers if discover else (), names, HARMLESS_FUNCTIONS)
+    names = [entry.table for entry in entries if not entry.pattern]
+    patterns = [entry.pattern for entry in entries if entry.pattern]
+    columns = markers if discover else ()
+    tables = await catalog.tables_with(session, columns, names, patterns, HARMLESS_FUNCTIONS)
     neighbours = await _neighbours(session, tables)
     queues: list[Queue] = []
     unreadable: list[Unreadable] = []
 
     configured: dict[Table, QueueEntry] = {}
+    matched: set[TablePattern] = set()
     for entry in entries:
         try:
-            configured[_resolve(entry, tables)] = entry
+            if entry.pattern:
+                for table in _matching(entry.pattern, tables):
+                    configured.setdefault(table, entry)
+                matched.add(entry.pattern)
+            else:
+                configured[_resolve(entry, tables)] = entry
         except ReadingError as error:
-            is_absent = entry.may_be_absent and not _named(entry, tables)
+            is_absent = entry.may_be_absent and (entry.pattern or not _named(entry, tables))
             if not entry.ignore and not is_absent:
-                unreadable.append(Unreadable(entry.schema or "public", entry.table, error.with_fix()))
+                unreadable.append(
+                    Unreadable(entry.schema or "public", entry.table, error.with_fix(), entry.labels)
+                )
 
     for table in tables:
         is_configured = table in configured
@@ -61,8 +74,8 @@ async def find_queues(session: Session, entries: Sequence[QueueEntry], discover:
             if layout := _layout(table, entry, is_configured, neighbours[table.schema]):
                 queues.append(Queue(layout, entry, is_configured))
         except ReadingError as error:
-            unreadable.append(Unreadable(table.schema, table.name, error.with_fix()))
-    return Found(tuple(queues), tuple(unreadable))
+            unreadable.append(Unreadable(table.schema, table.name, error.with_fix(), entry.labels))
+    return Found(tuple(queues), tuple(unreadable), frozenset(matched))
 
 
 async def _neighbours(session: Session, tables: list[Table]) -> dict[str, dict[str, Table]]:
@@ -74,6 +87,17 @@ async def _neighbours(session: Session, tables: list[Table]) -> dict[str, dict[s
     for table in (*tables, *companions):
         by_schema[table.schema][table.name] = table
     return by_schema
+
+
+def _matching(pattern: TablePattern, tables: list[Table]) -> list[Table]:
+    matching = [t for t in tables if not t.is_partition and pattern.matches(t.schema, t.name)]
+    if not matching:
+        raise ReadingError(
+            Reason.MISSING,
+            "no table matches this pattern",
+            "Correct `table` and `database` in the config. A pattern matches no view and no partition.",
+        )
+    return matching
 
 
 def _named(entry: QueueEntry, tables: list[Table]) -> list[Table]:
@@ -104,11 +128,14 @@ def _layout(table: Table, entry: QueueEntry, is_configured: bool, neighbours: Ne
     except UnknownLayout as difference:
         fix = "Describe it under `queues` in the config with `pending` and `due_at`, or set `ignore: true`."
         raise ReadingError(Reason.UNKNOWN_LAYOUT, str(difference), fix) from None
-    if layout and not is_configured and any(read.runs_user_code for read in layout.read_tables):
+    # Anyone who may create a table can give it a name that a pattern matches.
+    is_vouched_for = is_configured and not entry.pattern
+    if layout and not is_vouched_for and any(read.runs_user_code for read in layout.read_tables):
         raise ReadingError(
             Reason.UNTRUSTED_CODE,
             "reading it could run its owner's code as the monitor, by a cast, an index or a foreign partition",
-            "If you trust its owner, list it under `queues` in the config; else list it with `ignore: true`.",
+            "If you trust its owner, list it under `queues` in the config by its exact name;"
+            " else list it with `ignore: true`.",
         )
     return layout
 

@@ -24,7 +24,7 @@ def test_the_list_is_in_the_order_of_a_poll_and_data_flows_forward():
     assert len({collector.name for collector in COLLECTORS}) == len(COLLECTORS)
     for position, collector in enumerate(COLLECTORS):
         is_table = collector.scope is Scope.TABLE
-        given = {c.gives for c in COLLECTORS[:position] if is_table or c.scope is not Scope.TABLE}
+        given = {c.gives for c in COLLECTORS[:position]}
         given |= {Queue, Unreadable} if is_table else set()
         assert {*collector.needs, *collector.uses} <= given, collector.name
 

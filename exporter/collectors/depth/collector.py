@@ -41,10 +41,12 @@ class DepthCollector:
         self._paused: set[str] | None = None
         self._has_overflowed = False
         self._last_cost = math.inf
-        figures = (queue.entry.expected_peak, queue.entry.max_wait, queue.entry.expires_after)
-        configured = {name for figure in figures for name in figure.by_name} - {OTHER_NAMES}
+        configured = {str(name) for name in queue.entry.queue_names if name.is_exact} - {OTHER_NAMES}
         has_names = any(tally.queue for tally in queue.layout.tallies)
-        self._pinned = sorted("" if name == NO_NAME else name for name in configured if has_names)
+        self._pinned: list[str] = sorted("" if name == NO_NAME else name for name in configured if has_names)
+        if predecessor:
+            # A misspelled name goes with the config that held it.
+            self._names = [n for n in self._names if n in self._pinned or n not in predecessor._pinned]
 
     @property
     def _counters(self) -> list[TallyCounter]:

@@ -41,14 +41,17 @@ def choose_names(
     def weight(name: str) -> int:
         return 2 if name in held else 1
 
+    def notable_wait(name: str) -> float:
+        allowed = entry.max_wait.get(name)
+        return allowed / 2 if allowed else _NOTABLE_WAIT
+
     largest = sorted(
         dict.fromkeys([*previous, *waited]),
         key=lambda name: (waiting[name] * weight(name), name in waited, name in held),
         reverse=True,
     )
-    deep = [name for name in largest if waiting[name] >= (entry.expected_peak.for_all or _NOTABLE_JOBS)]
-    notable_wait = entry.max_wait.for_all / 2 if entry.max_wait.for_all else _NOTABLE_WAIT
-    late = [name for name in largest if waited.get(name, 0) >= notable_wait]
+    deep = [name for name in largest if waiting[name] >= (entry.expected_peak.get(name) or _NOTABLE_JOBS)]
+    late = [name for name in largest if waited.get(name, 0) >= notable_wait(name)]
     late.sort(key=lambda name: waited[name] * weight(name), reverse=True)
     unwell = (name for name in chain.from_iterable(zip_longest(deep, late)) if name is not None)
     return list(dict.fromkeys([*pinned, *unwell, *largest]))[: max(most, len(pinned))]

@@ -10,6 +10,9 @@ from exporter.queues.finder import Queue
 from exporter.queues.layout import WAITING, State
 from exporter.text import valid_unicode
 
+QUEUE_INFO = Metric(
+    "queue_info", "A counted queue, with the labels that its alerts carry.", QUEUE, has_user_labels=True
+)
 JOBS = Metric("jobs", "Jobs by state. The states do not overlap.", (*QUEUE, "state"))
 ESTIMATED = Metric(
     "jobs_estimated", "1 where that count is sampled or held over, not exact.", (*QUEUE, "state")
@@ -23,7 +26,7 @@ OLDEST_RUNNING = Metric(
 EXPECTED_PEAK = Metric("expected_peak_jobs", "The configured expected_peak.", QUEUE)
 MAX_WAIT = Metric("max_wait_seconds", "The configured max_wait.", QUEUE)
 EXPIRES_AFTER = Metric("expires_after_seconds", "The configured expires_after.", QUEUE)
-METRICS = (JOBS, ESTIMATED, OLDEST_READY, OLDEST_RUNNING, EXPECTED_PEAK, MAX_WAIT, EXPIRES_AFTER)
+METRICS = (QUEUE_INFO, JOBS, ESTIMATED, OLDEST_READY, OLDEST_RUNNING, EXPECTED_PEAK, MAX_WAIT, EXPIRES_AFTER)
 
 OTHER_NAMES = "(other)"
 
@@ -54,6 +57,7 @@ class Depth:
         entry = self.queue.entry
         for name, depth in self.by_name.items():
             labels = (*self.table, name)
+            yield QUEUE_INFO.of(1, *labels, user_labels=entry.labels_of(name))
             for state, jobs in depth.jobs.items():
                 yield JOBS.of(jobs, *labels, state.value)
                 yield ESTIMATED.of(state in depth.estimated, *labels, state.value)

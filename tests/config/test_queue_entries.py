@@ -1,0 +1,78 @@
+"""Table patterns, labels and overrides, as the config reads them."""
+
+import re
+
+import pytest
+
+from exporter.config.errors import ConfigError
+from exporter.config.load import Sources, load
+from exporter.config.patterns import NamePattern, parse_table_pattern
+
+
+@pytest.fixture
+def entry(tmp_path):
+    def loaded(keys):
+        (file := tmp_path / "config.yml").write_text(f"queues: [{{{keys}}}]")
+        return load(Sources((), file)).server.queues[0]
+
+    return loaded
+
+
+@pytest.mark.parametrize(
+    ("text", "matched", "missed"),
+    [
+        ("Tenant_* . JOBS", ("tenant_", "jobs"), ("tenant1", "jobs")),
+        ("jobs_*", ("public", "jobs_1"), ("other", "jobs_1")),
+        ('*."A*"*', ("any", "A*b"), ("any", "Ab")),
+        ('"a.""b"*.*2', ('a."bc', "q2"), ("a", "q2")),
+        ("ab*ba", ("public", "abba"), ("public", "aba")),
+    ],
+)
+def test_a_table_pattern_is_read_as_sql_names_are_and_spelled_back(text, matched, missed):
+    pattern = parse_table_pattern(text)
+    assert (pattern.matches(*matched), pattern.matches(*missed)) == (True, False)
+    assert parse_table_pattern(str(pattern)) == pattern
+
+
+def test_a_quoted_star_is_part_of_the_name(entry):
+    exact = entry("""table: '"jobs*"'""")
+    assert (exact.table, exact.pattern) == ("jobs*", None)
+
+
+def test_only_the_star_is_special_in_a_queue_name():
+    names = ["a.[b]?", "a.[b]?\nc", "axb", "A.[b]?"]
+    assert list(filter(NamePattern.parse("a.[b]?*").matches, names)) == names[:2]
+
+
+def test_for_each_key_the_first_match_wins(entry):
+    jobs = entry("""table: jobs, max_wait: 30, expected_peak: {reports_eu: 1}, labels: {team: pay, tier: 1},
+        overrides: [{queue: reports_eu, labels: {team: eu}},
+                    {queue: 'reports*', max_wait: 1h, expected_peak: 2, labels: {team: bi, page: no}},
+                    {queue: '*s*', max_wait: 5, expires_after: 9}]""")
+    names = ("reports_eu", "reports", "sms", "mail")
+    assert [jobs.max_wait.get(name) for name in names] == [3600, 3600, 5, 30]
+    assert [jobs.expected_peak.get(name) for name in names] == [1, 2, None, None]
+    assert [jobs.expires_after.get(name) for name in names] == [9, 9, 9, None]
+    assert jobs.labels_of("reports_eu") == {"team": "eu", "tier": "1", "page": "no"}
+    assert jobs.labels_of("mail") == {"team": "pay", "tier": "1"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("table: a.b.*", "table: not a table pattern; write"),
+        ("table: a*; b", "table: not a table pattern; write"),
+        ("table: t, labels: {queue: a}", "labels.queue: this label name is reserved or in use; choose"),
+        ("table: t, labels: {instance: a}", "labels.instance: this label name is reserved"),
+        ("table: t, labels: {my-team: a}", "labels.my-team: not a label name; use"),
+        ("table: t, labels: {team: [a]}", "labels.team: expected one value"),
+        ("table: t, overrides: {a: 1}", "overrides: expected a list"),
+        ("table: t, overrides: [{max_wait: 1}]", "overrides[0]: names no queue; add"),
+        ("table: t, overrides: [{queue: a}]", "overrides[0]: sets nothing; add"),
+        ("table: t, overrides: [{queue: a, maxwait: 1}]", "overrides[0].maxwait: unknown key; did you mean"),
+        ("table: t, overrides: [{queue: a, labels: {__a: b}}]", "overrides[0].labels.__a: this label name"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_place_and_fix(entry, keys, message):
+    with pytest.raises(ConfigError, match=re.escape(f"config.yml:1: queues[0].{message}")):
+        entry(keys)
