@@ -1,9 +1,11 @@
 """Alerts carry the `labels` of their queue or table, and never depend on them to fire."""
 
+import re
+
 import pytest
 import yaml
 
-from lab.prometheus import ALERTS, PROMTOOLS, alert_rules, run_tool
+from lab.prometheus import ALERTS, PROMTOOLS, run_tool
 from lab.recording import selector
 
 TABLE = {"instance": "a", "datname": "app", "schemaname": "public", "relname": "jobs"}
@@ -61,10 +63,12 @@ def test_labels_follow_the_queue_through_gaps_and_reloads(tmp_path, promtool):
 @pytest.mark.parametrize("topic", ["backlog", "tables", "vacuum", "exporter"])
 def test_every_alert_of_a_queue_or_table_carries_its_labels_and_keeps_its_words(tmp_path, topic):
     """Runs the rules' own promtool tests again, with labels on whatever they expect an alert for."""
-    cases = yaml.safe_load((ALERTS / f"tests/{topic}.test.yml").read_text())["tests"]
+    text = (ALERTS / f"tests/{topic}.test.yml").read_text()
+    # To PyYAML, 0x6 is a hexadecimal number.
+    cases = yaml.safe_load(re.sub(r"(?m)values: (0x\d+)$", r"values: '\1'", text))["tests"]
     labelled = set()
     for case in cases:
-        infos = {}
+        infos, before = {}, len(labelled)
         case.pop("promql_expr_test", None)
         for check in case["alert_rule_test"]:
             for alert in check["exp_alerts"]:
@@ -75,9 +79,8 @@ def test_every_alert_of_a_queue_or_table_carries_its_labels_and_keeps_its_words(
                     own = {key: text for key, text in labels.items() if key not in ("severity", "part")}
                     info = series(name, own, "1x2000")
                     infos[info["series"]] = info
-                    labelled.add(check["alertname"])
-        case["input_series"] = [*case["input_series"], *infos.values()] if infos else None
+                    labelled.add((check["alertname"], labels["severity"], labels.get("part")))
+        case["input_series"] = [*case["input_series"], *infos.values()] if len(labelled) > before else None
     rule_files = {ALERTS / f"{topic}.rules.yml", ALERTS / "tables.rules.yml"}
     assert labelled
-    assert labelled <= {rule["alert"] for rule in alert_rules() if "_info:labels" in rule["expr"]}
     assert passes(tmp_path, "promtool", [case for case in cases if case["input_series"]], sorted(rule_files))

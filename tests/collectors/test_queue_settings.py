@@ -1,6 +1,7 @@
 """The config's labels and queue names, against the queues that really exist."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -50,7 +51,7 @@ def test_a_misspelled_name_is_logged_once_and_an_emptied_queue_is_not(lanes):
         exporter.config_file.write_text(
             yaml.safe_dump({"queues": [{"table": "jobs", "max_wait": {"mail": 6}}]})
         )
-        exporter.send(signal.SIGHUP)
+        os.kill(exporter.pid, signal.SIGHUP)
         exporter.wait_for(lambda m: m.get("max_wait_seconds", queue="mail") == 6)
         assert exporter.after_polls().series("jobs", queue="report") == []
         [line] = [line for line in exporter.log.splitlines() if WARNING in line]

@@ -67,7 +67,7 @@ def test_among_all_databases_a_pattern_fails_only_if_none_has_a_match(own_server
     entries = [{"table": "t_*.jobs", "max_wait": 1}, {"table": "u_*.jobs"}, {"table": "v_*.jobs"}]
     entries.append({"table": "u_a.jobs", "max_wait": 2})
     config = {"databases": "all", "exclude_databases": ["postgres"], "queues": entries}
-    dsn = own_server.database("postgres").dsn()
+    dsn = own_server.dsn()
     report = run("discover", "--dsn", dsn, config=config).stdout
     for each in (config, yaml.safe_load(report)):
         result = run("collect", "--dsn", dsn, config=each)
