@@ -49,6 +49,7 @@ class Scope:
     condition: str = ""
     only: frozenset[str | None] | None = None
     excluded: frozenset[str | None] = frozenset()
+    trusts_planner: bool = False
 
     def covers(self, queue: str | None) -> bool:
         return queue not in self.excluded if self.only is None else queue in self.only
@@ -139,6 +140,7 @@ class TallyCounter:
         self, session: Session, wanted: Collection[str], prefer_index: bool, condition: str = ""
     ) -> Count:
         query = queries.exact(self.tally, wanted, self._most_names, condition)
+        prefer_index = prefer_index and not self.scope.trusts_planner
         return Count(await session.read_table(query, Group, prefer_index), time.monotonic(), wanted)
 
     async def _split(self, session: Session, size: TableSize, wanted: Collection[str]) -> Count | None:

@@ -37,15 +37,17 @@ async def tables_scanned(session: Session, tally: Tally, condition: str = "") ->
     return sum("Relation Name" in node for node in await _plan(session, tally, condition))
 
 
-async def skips_other_queues(
+async def skips_by_index(
     session: Session, tally: Tally, column: str, ranges: str, prefer_index: bool
 ) -> bool:
-    """Whether a count within those ranges of the column leaves the rows outside them unread."""
+    """Whether an index leads straight to those ranges of the column."""
     nodes = await _plan(session, tally, ranges, prefer_index)
     bounded = re.compile(rf"{re.escape(column.rpartition('.')[2])}(\)::[\w ]+)? ([<>] |IS NOT NULL)")
-    if any(bounded.search(node.get("Index Cond", "")) for node in nodes):
-        return True
-    return sum("Relation Name" in node for node in nodes) < await tables_scanned(session, tally)
+    return any(bounded.search(node.get("Index Cond", "")) for node in nodes)
+
+
+async def skips_partitions(session: Session, tally: Tally, condition: str) -> bool:
+    return await tables_scanned(session, tally, condition) < await tables_scanned(session, tally)
 
 
 async def is_indexed(session: Session, tally: Tally) -> bool:

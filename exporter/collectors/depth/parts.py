@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from exporter.collectors.depth import queries
 from exporter.collectors.depth.counter import Count, Scope, TallyCounter
-from exporter.collectors.depth.index_check import skips_other_queues
+from exporter.collectors.depth.index_check import skips_by_index, skips_partitions
 from exporter.collectors.depth.sampling import FLOOD
 from exporter.db.errors import ReadingError, Reason
 from exporter.db.session import Session
@@ -63,11 +63,21 @@ class TallyParts:
         column = tally.queue_key.column if tally.queue_key else str(tally.queue)
         found = await session.read_table(queries.keys_in_order(tally, floods), lambda name, key: (name, key))
         names, keys = frozenset(name for name, _ in found), [key for _, key in found]
-        others = queries.other_than(column, keys)
-        prefer_index = bool(self.counters[-1].is_indexed)
-        if not found or not await skips_other_queues(session, tally, column, others, prefer_index):
+        if not found:
             return None
-        return [Scope(others, excluded=names), Scope(queries.one_of(column, keys), only=names)]
+        others = queries.other_than(column, keys)
+        # Turning scans off is the second choice: the penalty on a lookup table's scan hides all other costs.
+        trusts_planner = await skips_by_index(session, tally, column, others, prefer_index=False)
+        if not (
+            trusts_planner
+            or await skips_partitions(session, tally, others)
+            or (self.counters[-1].is_indexed and await skips_by_index(session, tally, column, others, True))
+        ):
+            return None
+        return [
+            Scope(others, excluded=names, trusts_planner=trusts_planner),
+            Scope(queries.one_of(column, keys), only=names, trusts_planner=trusts_planner),
+        ]
 
     def _regroup(self, scopes: Sequence[Scope]) -> None:
         earlier = self.counters
