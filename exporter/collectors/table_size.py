@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from exporter.collectors.collector import Collector, Context, Scope
 from exporter.collectors.metric import TABLE, Metric, Sample
 from exporter.collectors.queue_access import is_readable
 from exporter.collectors.relation_sizes import RelationSizes, read_sizes
+from exporter.collectors.row_widths import RowWidth, RowWidths
 from exporter.collectors.server import ServerFacts
 from exporter.collectors.table_locks import TableLocks
 from exporter.collectors.table_stats import DatabaseStats, TableStats
 from exporter.db.errors import ReadingError, Reason
-from exporter.db.quoting import literal
-from exporter.db.session import Session
 from exporter.queues.finder import Queue
 
 SIZE = Metric("table_size_bytes", "Size on disk of the heap, the indexes and TOAST.", (*TABLE, "part"))
@@ -30,23 +28,6 @@ BLOAT_IS_LOWER_BOUND = Metric(
 
 _PAGE_HEADER = 24
 _ROW_OVERHEAD = 28
-
-# pg_stats hides the columns that we may not read.
-_WIDTH = """
-SELECT coalesce(sum(coalesce(s.width, CASE WHEN a.attlen > 0 AND a.attnotnull THEN a.attlen END)), 0),
-       coalesce(sum(a.attlen) FILTER (WHERE s.width IS NULL AND a.attlen > 0 AND NOT a.attnotnull), 0),
-       coalesce(bool_or(s.width IS NULL AND a.attlen < 0), false)
-FROM pg_attribute a LEFT JOIN (
-  SELECT attname, avg_width * (1 - null_frac) FROM pg_stats
-  WHERE schemaname = {schema} AND tablename = {name} AND NOT inherited
-) s(attname, width) USING (attname)
-WHERE a.attrelid = {oid} AND a.attnum > 0 AND NOT a.attisdropped"""
-
-
-class RowWidth(NamedTuple):
-    known: float = 0
-    hidden_fixed: float = 0
-    has_hidden_variable: bool = True
 
 
 @dataclass(frozen=True)
@@ -89,28 +70,8 @@ class TableSize:
             yield BLOAT_IS_LOWER_BOUND.of(self.width.has_hidden_variable, *table)
 
 
-class _WidthCache:
-    """A row's width changes only when its table is analyzed."""
-
-    def __init__(self) -> None:
-        self._width = RowWidth()
-        self._as_of: object = None
-
-    async def read(self, session: Session, stats: TableStats) -> RowWidth:
-        leaf = max(stats.leaves, key=lambda leaf: leaf.reltuples, default=None)
-        if leaf and self._as_of != (leaf.oid, leaf.analyzes):
-            query = _WIDTH.format(oid=leaf.oid, schema=literal(leaf.schema), name=literal(leaf.name))
-            [self._width] = await session.read(query, RowWidth)
-            self._as_of = (leaf.oid, leaf.analyzes)
-        return self._width
-
-
-def _stats(context: Context) -> TableStats | None:
-    return context.one(DatabaseStats).by_table.get(context.table)
-
-
 async def _read(context: Context) -> TableSize | None:
-    if not (stats := _stats(context)):
+    if not (stats := context.one(DatabaseStats).by_table.get(context.table)):
         return None
     if (locks := context.maybe(TableLocks)) and context.table in locks.shut:
         # Asking would only fill the server's log with timeouts.
@@ -120,7 +81,8 @@ async def _read(context: Context) -> TableSize | None:
         known = await read_sizes(context.session, [stats], wait_for_locks=True)
     sizes = [known[leaf.oid] for leaf in stats.leaves if leaf.oid in known]
     heap, indexes, toast = (sum(size[part] or 0 for size in sizes) for part in range(3))
-    width = await context.remembered(_WidthCache).read(context.session, stats)
+    widths = context.maybe(RowWidths)
+    width = widths.by_table.get(context.table, RowWidth()) if widths else RowWidth()
     return TableSize(stats, context.one(ServerFacts).block_size, width, heap, indexes, toast)
 
 
@@ -131,7 +93,7 @@ COLLECTOR = Collector(
     gives=TableSize,
     metrics=(SIZE, BLOAT, BLOAT_IS_LOWER_BOUND),
     needs=(ServerFacts, Queue, DatabaseStats, RelationSizes),
-    uses=(TableLocks,),
+    uses=(TableLocks, RowWidths),
     applies=is_readable,
     covers_side_tables=True,
 )

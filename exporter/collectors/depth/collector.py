@@ -40,7 +40,8 @@ class DepthCollector:
         self._names: list[str] = predecessor._names if predecessor else []
         self._paused: set[str] | None = None
         self._has_overflowed = False
-        self._last_cost = math.inf
+        # A user's SQL may be slow on the smallest table, so each of its counts is first tried alone.
+        self._last_cost = math.inf if queue.entry.has_sql else 0
         figures = (queue.entry.expected_peak, queue.entry.max_wait, queue.entry.expires_after)
         configured = {name for figure in figures for name in figure.by_name} - {OTHER_NAMES}
         has_names = any(tally.queue for tally in queue.layout.tallies)
