@@ -1,18 +1,18 @@
 """Replays a recording through the rules with promtool, and reports what fired."""
 
+import ast
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-
-import yaml
 
 from lab.prometheus import run_tool
 from lab.recording import Recording, selector
 
 _STEPS_FIRING = 'sum by (alertname, severity) (count_over_time(ALERTS{alertstate="firing"}[1h]))'
 _SAMPLE = re.compile(r'\{alertname="(\w+)", severity="(\w+)"\} (\S+?),?(?:\s|$)')
-_SUMMARY = re.compile(r'Annotations:\{.*summary="(.*)"\}')
+_SUMMARY = re.compile(r'Annotations:\{.*summary=(".*")\}')
 
 
 def write_promtool_test(path: Path, recording: Recording, rules: Iterable[Path], **checks: object) -> None:
@@ -26,7 +26,7 @@ def write_promtool_test(path: Path, recording: Recording, rules: Iterable[Path],
     step = f"{recording.step}s"
     case = {"interval": step, "input_series": inputs, **checks}
     file = {"rule_files": [str(rule) for rule in rules], "evaluation_interval": step, "tests": [case]}
-    path.write_text(yaml.safe_dump(file))
+    path.write_text(json.dumps(file, ensure_ascii=False))  # JSON is YAML, and far quicker to write.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Outcome:
 
 
 def outcome(folder: Path, recording: Recording, rules: Iterable[Path], promtool: str) -> Outcome:
-    """The summaries are those of every minute, of the alerts that fired in the drill."""
+    """The summaries are those of every half minute, of the alerts that fired in the drill."""
     end = recording.seconds
     write_promtool_test(
         folder / "outcome.yml",
@@ -46,7 +46,7 @@ def outcome(folder: Path, recording: Recording, rules: Iterable[Path], promtool:
         alert_rule_test=[
             {"alertname": alert, "eval_time": f"{moment}s"}
             for alert, first in recording.first_fired().items()
-            for moment in range(first - recording.start + recording.step, end + 1, 60)
+            for moment in range(first - recording.start, end + 1, 30)
         ],
     )
     # The checks expect nothing, because promtool shows what it found only when they fail.
@@ -57,4 +57,4 @@ def outcome(folder: Path, recording: Recording, rules: Iterable[Path], promtool:
         if "got:" not in report or " err: " in report:
             raise
     steps = {(alert, severity): float(count) for alert, severity, count in _SAMPLE.findall(report)}
-    return Outcome(steps, set(_SUMMARY.findall(report)))
+    return Outcome(steps, {ast.literal_eval(string) for string in _SUMMARY.findall(report)})

@@ -1,5 +1,7 @@
 """Whatever labels an installation adds, each drill fires the same alerts for as long, in the same words."""
 
+import copy
+import json
 from dataclasses import replace
 
 import pytest
@@ -25,22 +27,26 @@ ON_RULES = {
     "alerts": lambda rule: {"team": "db", "route": rule["alert"]} if "alert" in rule else {},
 }
 KINDS = [*ON_SERIES, *ON_RULES]
+GROUPS = [group for path in RULE_FILES for group in yaml.safe_load(path.read_text())["groups"]]
 
 
 def replayed(folder, name, kinds, promtool):
     recording = Recording.load(name)
-    groups = [group for path in RULE_FILES for group in yaml.safe_load(path.read_text())["groups"]]
+    groups = copy.deepcopy(GROUPS)
     for kind in ON_RULES.keys() & kinds:
         for rule in (rule for group in groups for rule in group["rules"]):
             rule["labels"] = rule.get("labels", {}) | ON_RULES[kind](rule)
     for kind in ON_SERIES.keys() & kinds:
         labelled = [replace(s, labels=s.labels | ON_SERIES[kind](s.labels)) for s in recording.series]
         recording = replace(recording, series=labelled)
-    (folder / "rules.yml").write_text(yaml.safe_dump({"groups": groups}))
+    (folder / "rules.yml").write_text(json.dumps({"groups": groups}))
     return outcome(folder, recording, [folder / "rules.yml"], promtool)
 
 
-@pytest.mark.parametrize("name", DRILLS)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=() if drill.pages else pytest.mark.labels) for name, drill in DRILLS.items()],
+)
 def test_all_kinds_at_once_change_nothing(tmp_path, name):
     plain = replayed(tmp_path, name, [], "promtool")
     for page in DRILLS[name].pages:
