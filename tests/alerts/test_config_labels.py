@@ -27,6 +27,9 @@ def too_old(minute, *alerts):
 
 def passes(folder, promtool, cases, rule_files):
     file = {"rule_files": list(map(str, rule_files)), "evaluation_interval": "15s", "tests": cases}
+    groups = [group["name"] for path in rule_files for group in yaml.safe_load(path.read_text())["groups"]]
+    # The faults are there from the first instant, so the labels must be too.
+    file["group_eval_order"] = sorted(groups, key=lambda name: not name.endswith(".labels"))
     (folder / "test.yml").write_text(yaml.safe_dump(file))
     return "SUCCESS" in run_tool(promtool, "test", "rules", folder / "test.yml")
 
@@ -77,7 +80,7 @@ def test_every_alert_of_a_queue_or_table_carries_its_labels_and_keeps_its_words(
                     name = "queue_info" if "queue" in labels else "table_labels_info"
                     alert["exp_labels"] = labels = labels | {"owner": name}
                     own = {key: text for key, text in labels.items() if key not in ("severity", "part")}
-                    info = series(name, own, "1x2000")
+                    info = series(name, own, "1x300")
                     infos[info["series"]] = info
                     labelled.add((check["alertname"], labels["severity"], labels.get("part")))
         case["input_series"] = [*case["input_series"], *infos.values()] if len(labelled) > before else None
