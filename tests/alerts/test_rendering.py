@@ -74,7 +74,7 @@ def test_the_documented_example_is_applied_and_needs_no_secret(tmp_path):
     assert {rule["alert"] for rule in alerts} == THRESHOLDS.keys() - {"PgQueueBloated"}
     assert {rule["labels"]["owner"] for rule in alerts} == {"dba"}
     slow = [rule for rule in alerts if rule["alert"] == "PgQueueClaimSlow"]
-    assert [(rule["expr"].split()[-1], rule["for"]) for rule in slow] == [("0.2", "10m"), ("1", "10m")]
+    assert [(rule["expr"].split()[-2], rule["for"]) for rule in slow] == [("0.2", "10m"), ("1", "10m")]
     assert slow[0]["annotations"]["runbook_url"] == "https://wiki.example.com/runbooks.md#pgqueueclaimslow"
     dashboard = json.loads(run("dashboard", config=example).stdout)
     assert 'up{job="queues", env=~"prod|staging"}' in dashboard["templating"]["list"][1]["query"]["query"]
