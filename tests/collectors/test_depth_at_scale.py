@@ -69,6 +69,8 @@ def test_statistics_of_wide_rows_do_not_mislead_the_count_of_narrow_ones(queue):
     narrow(queue, 210_000)
     for role in roles:
         assert ready_and_flag(queue, role) == (pytest.approx(400_000, rel=0.1), 1)
+    queue.execute(f"GRANT SELECT (ctid) ON jobs TO {roles[1]}")
+    assert ready_and_flag(queue, roles[1]) == ready_and_flag(queue, "monitor")
 
 
 def test_a_flood_spread_over_small_partitions_is_within_a_tenth(database):

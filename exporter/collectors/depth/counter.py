@@ -77,7 +77,8 @@ class TallyCounter:
         self._has_timed_out = False
         self._reads = 0
         self._exact_cost: float | None = None
-        self._split_cost = 0.0
+        # The last two, of which the lower counts: a sample that measures density is dearer than most.
+        self._split_costs = (0.0, 0.0)
         self._costs_at_total = 0.0
 
     def hold_over(self) -> None:
@@ -109,7 +110,8 @@ class TallyCounter:
         is_dense = self.count is not None and self.count.total > size.pages * _DENSE_ROWS_PER_PAGE
         before = session.cost
         if self._sampling_may_pay() and (count := await self._split(session, size, wanted)):
-            self._split_cost, self._costs_at_total = session.cost - before, count.total
+            self._split_costs = self._split_costs[1], session.cost - before
+            self._costs_at_total = count.total
             return count
         before = session.cost
         try:
@@ -120,9 +122,9 @@ class TallyCounter:
     async def _review(self, session: Session) -> None:
         if self._reads % _READS_PER_REVIEW == 0 or self.is_indexed is None:
             self.is_indexed = await is_indexed(session, self._whole_tally)
-            self._split_cost = 0
+            self._split_costs = (0, 0)
         if self.count and not self._costs_at_total / 2 <= self.count.total <= self._costs_at_total * 2:
-            self._split_cost, self._exact_cost, self._costs_at_total = 0, None, self.count.total
+            self._split_costs, self._exact_cost, self._costs_at_total = (0, 0), None, self.count.total
         self._reads += 1
 
     def _sampling_may_pay(self) -> bool:
@@ -130,7 +132,7 @@ class TallyCounter:
         if self.count is None or self._has_timed_out:
             return True
         exact_cost = self._exact_cost or self.count.total * _BEST_SECONDS_PER_ROW
-        return bool(self._last_floods()) and self._split_cost < exact_cost
+        return bool(self._last_floods()) and min(self._split_costs) < exact_cost
 
     def _last_floods(self) -> dict[str | None, float]:
         groups = self.count.groups if self.count and not self._has_timed_out else ()
