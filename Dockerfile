@@ -13,6 +13,7 @@ RUN /opt/build/bin/pip --python /opt/pg-queue-exporter/bin/python \
     install --no-deps --only-binary :all: --requirement requirements.txt
 COPY pyproject.toml README.md ./
 COPY exporter exporter
+COPY docs/runbooks.md docs/
 # With --no-index, a dependency that requirements.txt does not pin fails the build.
 RUN /opt/build/bin/pip wheel --no-deps --no-build-isolation --wheel-dir dist . \
  && /opt/build/bin/pip --python /opt/pg-queue-exporter/bin/python install --no-index dist/*.whl

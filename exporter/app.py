@@ -27,7 +27,7 @@ class Daemon:
         self._first_config = load(sources)
         self._access = Access(web_config)
         self._targets: dict[str, Target] = {}
-        self._routes = Routes(self._targets, self._access, telemetry_path)
+        self._routes = Routes(self._targets, self._access, telemetry_path, self._first_config.alerts)
 
     async def serve(self, host: str, port: int) -> None:
         loop = asyncio.get_running_loop()
@@ -58,14 +58,15 @@ class Daemon:
         try:
             await self._apply(await asyncio.to_thread(load, self._sources))
         except ConfigError as error:
-            self._routes.reload_succeeded = False
+            self._routes.status.reload_succeeded = False
             log.error("keeping the old config", extra=fields(error=error))
         else:
-            self._routes.reload_succeeded = True
+            self._routes.status.reload_succeeded = True
             log.info("config reloaded")
 
     async def _apply(self, config: Config) -> None:
         servers = ({"": config.server} if config.server else {}) | dict(config.targets)
+        self._routes.status.alerts = config.alerts
         changes = []
         for name in self._targets.keys() - servers.keys():
             changes.append(self._targets.pop(name).stop())

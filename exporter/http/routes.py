@@ -1,18 +1,18 @@
 """The routes, and what each answers."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Mapping
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route, Router
 
+from exporter.config.model import Alerts
 from exporter.http.access import Access
 from exporter.http.exposition import Format
 from exporter.http.gate import Gate, plain, request_header
 from exporter.http.scrape_cache import ScrapeCache
-from exporter.http.status_page import CONTENT_SECURITY_POLICY, status_page
+from exporter.http.status_routes import NO_SUCH_TARGET, StatusRoutes
 from exporter.poller.snapshot import Snapshot
 from exporter.poller.target import Target
 
@@ -21,28 +21,29 @@ FIXED_PATHS = ("/", "/probe", *_HEALTH_PATHS)
 
 
 class Routes:
-    def __init__(self, targets: Mapping[str, Target], access: Access, telemetry_path: str) -> None:
-        self.reload_succeeded = True
+    def __init__(self, targets: Mapping[str, Target], access: Access, telemetry_path: str, alerts: Alerts) -> None:
+        self.status = StatusRoutes(targets, telemetry_path, alerts)
         self._targets = targets
-        self._telemetry_path = telemetry_path
         self._caches: dict[str, ScrapeCache] = defaultdict(ScrapeCache)
         routes = [
+            # First, so that the metrics may take the path of the API or the runbooks.
             Route(telemetry_path, self._metrics),
             Route("/probe", self._probe),
-            Route("/", self._status_page),
             Route("/-/healthy", self._healthy),
             Route("/-/ready", self._ready),
+            *self.status.routes,
         ]
         router = Router(routes, redirect_slashes=False, default=plain(404, "Not found."))
         self.application = Gate(router, access, open_paths=_HEALTH_PATHS)
 
     def poll_finished(self, name: str) -> None:
         if cache := self._caches.get(name):
-            cache.prepare(self._snapshot(name), self.reload_succeeded)
+            cache.prepare(self._snapshot(name), self.status.reload_succeeded)
 
     def forget(self, name: str) -> None:
         """Frees the last snapshot and bodies of a target that is gone."""
         self._caches.pop(name, None)
+        self.status.forget(name)
 
     async def _metrics(self, request: Request) -> Response:
         return await self._scrape("", request)
@@ -53,13 +54,8 @@ class Routes:
         if len(names) != 1:
             return plain(400, "Give one target: /probe?target=NAME")
         if names[0] not in self._targets:
-            return plain(404, "No such name under `targets` in the config file.")
+            return plain(404, NO_SUCH_TARGET)
         return await self._scrape(names[0], request)
-
-    async def _status_page(self, _: Request) -> Response:
-        snapshots = {name: target.snapshot for name, target in self._targets.items()}
-        page = await asyncio.to_thread(status_page, snapshots, self._telemetry_path, self.reload_succeeded)
-        return HTMLResponse(page, headers={"content-security-policy": CONTENT_SECURITY_POLICY})
 
     async def _healthy(self, _: Request) -> Response:
         return plain(200, "Healthy.")
@@ -72,7 +68,7 @@ class Routes:
     async def _scrape(self, name: str, request: Request) -> Response:
         accept, encodings = (request_header(request.scope, key) for key in ("accept", "accept-encoding"))
         form = Format.negotiate(accept, encodings)
-        body = await self._caches[name].body(self._snapshot(name), self.reload_succeeded, form)
+        body = await self._caches[name].body(self._snapshot(name), self.status.reload_succeeded, form)
         encoding = {"content-encoding": "gzip"} if form.is_gzipped else {}
         headers = {"content-type": form.content_type, "vary": "Accept, Accept-Encoding", **encoding}
         return Response(body, headers=headers)
