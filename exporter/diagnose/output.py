@@ -94,7 +94,7 @@ class _Text:
         for index, line in enumerate(finding.evidence):
             yield self._field("" if index else "evidence", line)
         for culprit in finding.culprits:
-            yield self._field("culprit", _describe(culprit))
+            yield self._field("culprit", describe_culprit(culprit))
             if culprit.query:
                 yield self._field("query", _short(culprit.query))
         if len(finding.blocking_chain) > 1:
@@ -112,7 +112,7 @@ def _short(query: str) -> str:
     return one_line if len(one_line) <= _QUERY_CHARACTERS else f"{one_line[:_QUERY_CHARACTERS]}..."
 
 
-def _describe(who: Culprit) -> str:
+def describe_culprit(who: Culprit) -> str:
     details = (
         who.pid and f"pid {who.pid}",
         who.user and f"user {who.user}",

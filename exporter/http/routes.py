@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route, Router
 
-from exporter.config.model import Alerts
+from exporter.config.alerts import Alerts
 from exporter.http.access import Access
 from exporter.http.exposition import Format
 from exporter.http.gate import Gate, plain, request_header
@@ -21,7 +21,9 @@ FIXED_PATHS = ("/", "/probe", *_HEALTH_PATHS)
 
 
 class Routes:
-    def __init__(self, targets: Mapping[str, Target], access: Access, telemetry_path: str, alerts: Alerts) -> None:
+    def __init__(
+        self, targets: Mapping[str, Target], access: Access, telemetry_path: str, alerts: Alerts
+    ) -> None:
         self.status = StatusRoutes(targets, telemetry_path, alerts)
         self._targets = targets
         self._caches: dict[str, ScrapeCache] = defaultdict(ScrapeCache)

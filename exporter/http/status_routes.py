@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from exporter.config.model import Alerts
+from exporter.config.alerts import Alerts
 from exporter.http.gate import plain, request_header
 from exporter.http.status.api import status_json
 from exporter.http.status.cache import JudgementCache

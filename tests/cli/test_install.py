@@ -15,7 +15,10 @@ def call(*command, cwd):
 @pytest.mark.parametrize("form", ["wheel", "git"])
 def test_it_installs_into_a_clean_environment_and_serves(queue, tmp_path, form):
     source = tmp_path / "source"
-    shutil.copytree(ROOT / "exporter", source / "exporter", ignore=shutil.ignore_patterns("__pycache__"))
+    for folder in ("exporter", "docs"):
+        shutil.copytree(
+            ROOT / folder, source / folder, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
+        )
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
     if form == "wheel":
@@ -56,3 +59,6 @@ def test_it_installs_into_a_clean_environment_and_serves(queue, tmp_path, form):
     with Exporter(queue.dsn("monitor"), command=tmp_path / "clean/bin/pg-queue-exporter") as exporter:
         assert exporter.after_polls().get("jobs", state="ready") == 1
         assert "public.jobs" in http_get(exporter.url)
+        assert 'id="pgqueuedepthhigh"' in http_get(f"{exporter.url}/runbooks")
+        for file in (ROOT / "exporter/http/pages/static").iterdir():
+            assert http_get(f"{exporter.url}/static/{file.name}") == file.read_text()

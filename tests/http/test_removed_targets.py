@@ -31,7 +31,7 @@ def test_a_reload_frees_the_targets_that_it_removes(queue, tmp_path):
 
     def scrape_once_polled(name):
         url = f"http://127.0.0.1:{port}"
-        wait_until(lambda: port_is_open(port) and f"<h2>{name}</h2>" in http_get(url), name)
+        wait_until(lambda: port_is_open(port) and f'data-target="{name}"' in http_get(url), name)
         wait_until(lambda: Metrics(http_get(f"{url}/probe?target={name}")).get("polls_total"), "a poll")
 
     async def scenario():

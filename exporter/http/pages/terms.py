@@ -28,8 +28,16 @@ _TERMS = (
     ("NOTIFY", r"notif", "PostgreSQL's message to listening sessions. Commits that send one take turns."),
     ("Heap", r"\bheap\b", "The file that holds a table's rows."),
     ("max_wait", r"max_wait", "How long a due job may wait. Set it for each queue in the exporter's config."),
-    ("Peak", r"\bpeak\b", "The most jobs that normally wait. Set it as expected_peak in the exporter's config."),
-    ("--watch", r"--watch", "An option of pg-queue-exporter diagnose, which can look back further than this page."),
+    (
+        "Peak",
+        r"\bpeak\b",
+        "The most jobs that normally wait. Set it as expected_peak in the exporter's config.",
+    ),
+    (
+        "--watch",
+        r"--watch",
+        "An option of pg-queue-exporter diagnose, which can look back further than this page.",
+    ),
 )
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from concurrent.futures import Executor
 
-from exporter.config.model import Alerts
+from exporter.config.alerts import Alerts
 from exporter.http.status.judgement import Judgement, judge
 from exporter.poller.snapshot import Snapshot
 from exporter.poller.target import Target

@@ -9,7 +9,7 @@ from exporter.checks.verdict import diagnose, without_query_text
 from exporter.checks.watch import Watch
 from exporter.collectors.server import ServerFacts
 from exporter.collectors.watched_tables import WatchedTables
-from exporter.config.model import Alerts
+from exporter.config.alerts import Alerts
 from exporter.http.status.queues import NOT_COUNTED_YET, WORST_FIRST, QueueStatus, queue_statuses
 from exporter.poller.last_seen import LastSeen
 from exporter.poller.snapshot import Snapshot

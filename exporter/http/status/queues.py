@@ -64,7 +64,9 @@ def queue_statuses(
     for table, known in last_seen.tables.items():
         depth = depths[-1][1].get(table)
         sides = (
-            [TableId(table.datname, t.schema, t.name) for t in depth.queue.layout.side_tables] if depth else []
+            [TableId(table.datname, t.schema, t.name) for t in depth.queue.layout.side_tables]
+            if depth
+            else []
         )
         places: list[Place] = [(), (table.datname,), table, *sides]
         problem = next((problems[p] for p in places if p in problems), None if depth else uncounted)
