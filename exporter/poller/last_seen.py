@@ -38,7 +38,9 @@ class LastSeen:
             if table.datname in unsearched or not snapshot.is_up
         }
         names = {table: known.queues for table, known in self.tables.items()}
-        names |= {depth.table: tuple(depth.by_name) for depth in snapshot.reports(Depth)}
+        for depth in snapshot.reports(Depth):
+            if any(queue.jobs for queue in depth.by_name.values()):
+                names[depth.table] = tuple(depth.by_name)
         for search in searches:
             kinds = [
                 *((table_id(search.datname, table), None) for table in search.found.unreadable),

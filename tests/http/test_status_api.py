@@ -11,7 +11,7 @@ import yaml
 
 from exporter.config.alerts import Alerts
 from exporter.http.status.judgement import judge
-from exporter.poller.history import MOST_SNAPSHOTS
+from exporter.poller.history import MOST_POLLS
 from exporter.poller.last_seen import LastSeen
 from lab.exporter import Exporter, http_get, run
 from lab.process import wait_until
@@ -73,7 +73,7 @@ def test_an_outage_outlasts_the_history_and_its_queues_stay_listed(server, queue
             f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{queue.name}'"
         )
         exporter.wait_for(lambda metrics: metrics.get("database_up", datname=queue.name) == 0)
-        exporter.after_polls(MOST_SNAPSHOTS + 5)
+        exporter.after_polls(MOST_POLLS + 5)
         served = status(exporter)
         server.execute(f"ALTER DATABASE {queue.name} ALLOW_CONNECTIONS true")
         wait_until(lambda: status(exporter)["status"] == "healthy", "the recovery")

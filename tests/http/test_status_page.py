@@ -11,7 +11,7 @@ from lab.process import free_port, wait_until
 from lab.sessions import blocked
 
 MARKUP = "<img src=x onerror=document.title=1><script>document.title=2</script>&amp;"
-ODD_NAME = "صف  کار\u200cها 队列"
+ODD_NAME = "صف  یک\u200cصف 队列"
 COLUMNS = "(id int, run_at timestamptz, status text, payload text, queue text)"
 MIGRATION = "BEGIN; LOCK locked; SELECT pg_sleep(600), 'private words'"
 
@@ -64,7 +64,7 @@ def test_an_incident_with_its_culprit_fits_any_screen(browser, database, tmp_pat
     add_jobs(database, MARKUP, 1200, "41 min")
     add_jobs(database, "a-calm-one", 3, "1 s")
     add_jobs(database, "behind-the-lock", 1, "1 s", "locked")
-    config = {"alerts": {"thresholds": {"PgQueueTableLocked": {"wait": "1s"}}}}
+    config = {"alerts": {"thresholds": {"PgQueueTableLocked": {"critical": "1s"}}}}
     with Exporter(database.dsn("monitor"), config=config) as exporter:
         exporter.after_polls(2)
         with blocked(database, MIGRATION, "PgSleep", "<b>the  migrator</b>") as pid:
@@ -190,7 +190,7 @@ def test_a_standby_says_why_and_keeps_its_queues_listed_through_an_outage(browse
 def test_a_held_over_count_shows_its_age(browser, queue):
     queue.execute("INSERT INTO jobs (run_at) SELECT now() + interval '1 day' FROM generate_series(1, 200000)")
     queue.execute("ANALYZE jobs")
-    with Exporter(queue.dsn("monitor"), config={"table_budget": 0.001}) as exporter:
+    with Exporter(queue.dsn("monitor"), config={"table_budget": "1ms"}) as exporter:
         exporter.wait_for(lambda metrics: (metrics.get("reading_age_seconds", collector="depth") or 0) > 2)
         browser.open(exporter.url)
     assert int(re.search(r"held over from up to (\d+) s ago", rows(browser)["jobs"])[1]) >= 2
