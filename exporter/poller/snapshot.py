@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from exporter.collectors.metric import TABLE, Metric, MetricType, Sample
 from exporter.db.errors import ReadingError
@@ -43,9 +43,13 @@ class Snapshot:
     polls: int
     poll_seconds: float | None
     published_at: float = field(default_factory=time.monotonic)
+    _reports_by_kind: dict[type, list[Any]] = field(default_factory=dict, init=False, repr=False)
 
     def reports(self, kind: type[R]) -> list[R]:
-        return [reading.report for reading in self.readings if isinstance(reading.report, kind)]
+        # Checks ask again for each table, and a large server has thousands of readings to search.
+        if kind not in self._reports_by_kind:
+            self._reports_by_kind[kind] = [r.report for r in self.readings if isinstance(r.report, kind)]
+        return list(self._reports_by_kind[kind])
 
     def report(self, kind: type[R]) -> R | None:
         return next(iter(self.reports(kind)), None)
