@@ -10,8 +10,8 @@ from exporter.config.connection import Connection, Secret
 from exporter.config.model import Server
 from exporter.db.quoting import identifier, literal
 from exporter.db.session import Session
-from exporter.queues.finder import find_queues
 from exporter.queues.layout import Layout, State
+from exporter.queues.recognition import find_queues
 from lab.exporter import Config, Metrics, run
 from lab.postgres import Database
 from lab.tools import postgres_bin, program_environment

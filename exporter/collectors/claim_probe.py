@@ -10,7 +10,7 @@ from exporter.collectors.queue_access import is_readable, with_grants
 from exporter.collectors.server import ServerFacts
 from exporter.collectors.table_stats import DatabaseStats
 from exporter.db.errors import ReadingError, Reason
-from exporter.queues.finder import Queue
+from exporter.queues.recognition import QueueTable
 
 SECONDS = Metric(
     "claim_probe_seconds", "Time to find the next job; the statement timeout if it took longer.", TABLE
@@ -30,7 +30,7 @@ class ClaimProbe:
 
 
 async def _read(context: Context) -> ClaimProbe:
-    session, table, probe = context.session, context.table, context.one(Queue).layout.probe
+    session, table, probe = context.session, context.table, context.one(QueueTable).layout.probe
     timeout = context.server.tuning.statement_timeout
     before = session.cost
     try:
@@ -53,8 +53,8 @@ COLLECTOR = Collector(
     _read,
     gives=ClaimProbe,
     metrics=(SECONDS, BUFFERS),
-    needs=(ServerFacts, Queue),
+    needs=(ServerFacts, QueueTable),
     uses=(DatabaseStats,),
-    applies=lambda context: bool(context.one(Queue).layout.probe) and is_readable(context),
+    applies=lambda context: bool(context.one(QueueTable).layout.probe) and is_readable(context),
     pace=Pace(),
 )

@@ -4,8 +4,8 @@ from exporter.collectors.collector import Context
 from exporter.collectors.server import ServerFacts
 from exporter.collectors.table_stats import DatabaseStats
 from exporter.db.errors import ReadingError, Reason
-from exporter.queues.finder import Queue
 from exporter.queues.grants import grants, row_security_grant
+from exporter.queues.recognition import QueueTable
 
 
 def is_readable(context: Context) -> bool:
@@ -13,7 +13,9 @@ def is_readable(context: Context) -> bool:
     if not context.one(ServerFacts).in_recovery:
         return True
     stats = context.maybe(DatabaseStats)
-    watched = (stats.by_oid.get(t.oid) for t in context.one(Queue).layout.watched_tables) if stats else ()
+    watched = (
+        (stats.by_oid.get(t.oid) for t in context.one(QueueTable).layout.watched_tables) if stats else ()
+    )
     is_unlogged = any(relation.is_unlogged for table in watched if table for relation in table.family)
     return context.server.tuning.count_on_standby and not is_unlogged
 
@@ -21,5 +23,5 @@ def is_readable(context: Context) -> bool:
 def with_grants(error: ReadingError, context: Context) -> ReadingError:
     role = context.one(ServerFacts).role
     if error.reason is Reason.PERMISSION:
-        return error.with_fix(" ".join(grants(context.one(Queue).layout, role)))
+        return error.with_fix(" ".join(grants(context.one(QueueTable).layout, role)))
     return error.with_fix(row_security_grant(role) if error.reason is Reason.ROW_SECURITY else "")

@@ -12,7 +12,7 @@ from exporter.collectors.server import ServerFacts
 from exporter.collectors.table_locks import TableLocks
 from exporter.collectors.table_stats import DatabaseStats, TableStats
 from exporter.db.errors import ReadingError, Reason
-from exporter.queues.finder import Queue
+from exporter.queues.recognition import QueueTable
 
 SIZE = Metric("table_size_bytes", "Size on disk of the heap, the indexes and TOAST.", (*TABLE, "part"))
 BLOAT = Metric(
@@ -92,7 +92,7 @@ COLLECTOR = Collector(
     _read,
     gives=TableSize,
     metrics=(SIZE, BLOAT, BLOAT_IS_LOWER_BOUND),
-    needs=(ServerFacts, Queue, DatabaseStats, RelationSizes),
+    needs=(ServerFacts, QueueTable, DatabaseStats, RelationSizes),
     uses=(TableLocks, RowWidths),
     applies=is_readable,
     covers_side_tables=True,

@@ -9,7 +9,7 @@ from exporter.collectors.collector import Collector, Context, Pace, Scope
 from exporter.collectors.metric import TABLE, Metric, Sample, TableId
 from exporter.collectors.server import ServerFacts, entries_for
 from exporter.queues.catalog import Table
-from exporter.queues.finder import Found, Unreadable, find_queues
+from exporter.queues.recognition import Found, Unreadable, find_queues
 
 TABLE_INFO = Metric("table_info", "A watched table.", (*TABLE, "kind", "persistence"))
 TABLE_LABELS = Metric(

@@ -9,8 +9,8 @@ from exporter.db.session import Session
 from exporter.discover.guesses import COLUMN_HINTS, NAME_HINT, Candidate, guess
 from exporter.queues import catalog
 from exporter.queues.catalog import Table
-from exporter.queues.finder import Found, find_queues
 from exporter.queues.libraries import HARMLESS_FUNCTIONS, LIBRARIES
+from exporter.queues.recognition import Found, find_queues
 
 _HINTED = f"""
 SELECT c.oid FROM pg_class c

@@ -9,14 +9,14 @@ from exporter.db.quoting import identifier, qualified
 from exporter.discover.guesses import Candidate
 from exporter.discover.spelling import comment, entry_lines
 from exporter.discover.survey import Survey
-from exporter.queues.finder import Queue
 from exporter.queues.layout import State
 from exporter.queues.libraries import LIBRARIES
+from exporter.queues.recognition import QueueTable
 
 _INDENT = "  "
 
 
-def _why(queue: Queue) -> str:
+def _why(queue: QueueTable) -> str:
     layout = queue.layout
     if library := next((library for library in LIBRARIES if library.name == layout.kind), None):
         columns = next(columns for columns in library.fingerprints if layout.table.has(*columns))

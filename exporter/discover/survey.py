@@ -11,9 +11,9 @@ from exporter.db.session import Session
 from exporter.discover.candidates import find_candidates
 from exporter.discover.guesses import Candidate
 from exporter.queues.catalog import Table
-from exporter.queues.finder import Found, find_queues
 from exporter.queues.grants import grants, schema_grant
 from exporter.queues.layout import Layout
+from exporter.queues.recognition import Found, find_queues
 
 NEW_ROLE = "pgqueue_monitor"
 

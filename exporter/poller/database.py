@@ -16,12 +16,12 @@ from exporter.poller.lane import SLOW_SECONDS, Lane
 from exporter.poller.memory import Memory
 from exporter.poller.runner import Runner
 from exporter.poller.stages import EACH_DATABASE, EACH_TABLE
-from exporter.queues.finder import Queue, Unreadable
+from exporter.queues.recognition import QueueTable, Unreadable
 
 
 @dataclass(eq=False)
 class _Table:
-    subject: Queue | Unreadable
+    subject: QueueTable | Unreadable
     runner: Runner
     last_cost: float = 0
 
@@ -116,7 +116,7 @@ class DatabasePoller:
         tables: dict[TableId, _Table] = {}
         all_places: set[Place] = set()
 
-        def add(subject: Queue | Unreadable, places: list[TableId]) -> None:
+        def add(subject: QueueTable | Unreadable, places: list[TableId]) -> None:
             all_places.update(places)
             table = self._tables.get(places[0])
             if not table or table.subject != subject:

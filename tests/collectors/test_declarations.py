@@ -8,7 +8,7 @@ from exporter.http.exposition import Format, render
 from exporter.poller import stages
 from exporter.poller.reading import Reading
 from exporter.poller.snapshot import Snapshot
-from exporter.queues.finder import Queue, Unreadable
+from exporter.queues.recognition import QueueTable, Unreadable
 from lab.catalogue import defined_metrics
 
 WAIT = Metric("wait_seconds", "A wait.", ("queue",), MetricType.HISTOGRAM)
@@ -25,7 +25,7 @@ def test_the_list_is_in_the_order_of_a_poll_and_data_flows_forward():
     for position, collector in enumerate(COLLECTORS):
         is_table = collector.scope is Scope.TABLE
         given = {c.gives for c in COLLECTORS[:position]}
-        given |= {Queue, Unreadable} if is_table else set()
+        given |= {QueueTable, Unreadable} if is_table else set()
         assert {*collector.needs, *collector.uses} <= given, collector.name
 
 

@@ -43,7 +43,7 @@ class Count:
 
 
 @dataclass(frozen=True)
-class Scope:
+class NameFilter:
     """The queues that a counter is for: by default, all."""
 
     condition: str = ""
@@ -58,14 +58,14 @@ class Scope:
 @dataclass(frozen=True)
 class Part:
     tally: Tally
-    scope: Scope
+    name_filter: NameFilter
     count: Count | None
 
 
 class TallyCounter:
-    def __init__(self, tally: Tally, most_names: int, scope: Scope | None = None) -> None:
-        self.scope = scope or Scope()
-        condition = self.scope.condition
+    def __init__(self, tally: Tally, most_names: int, name_filter: NameFilter | None = None) -> None:
+        self.name_filter = name_filter or NameFilter()
+        condition = self.name_filter.condition
         self.tally = replace(tally, where=f"({tally.where}) AND ({condition})") if condition else tally
         self.pacer = Pacer()
         self.count: Count | None = None
@@ -142,7 +142,7 @@ class TallyCounter:
         self, session: Session, wanted: Collection[str], prefer_index: bool, condition: str = ""
     ) -> Count:
         query = queries.exact(self.tally, wanted, self._most_names, condition)
-        prefer_index = prefer_index and not self.scope.trusts_planner
+        prefer_index = prefer_index and not self.name_filter.trusts_planner
         return Count(await session.read_table(query, Group, prefer_index), time.monotonic(), wanted)
 
     async def _split(self, session: Session, size: TableSize, wanted: Collection[str]) -> Count | None:
@@ -150,7 +150,7 @@ class TallyCounter:
         if not floods:
             return None
         names = [flood.queue for flood in floods]
-        has_others = bool(self.tally.queue) and self.scope.only != frozenset(names)
+        has_others = bool(self.tally.queue) and self.name_filter.only != frozenset(names)
         others: Sequence[Group] | None = None if has_others else ()
         try:
             for index, flood in enumerate(floods if self.tally.since else ()):

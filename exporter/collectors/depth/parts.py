@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from exporter.collectors.depth import queries
-from exporter.collectors.depth.counter import Count, Scope, TallyCounter
+from exporter.collectors.depth.counter import Count, NameFilter, TallyCounter
 from exporter.collectors.depth.index_check import skips_by_index, skips_partitions
 from exporter.collectors.depth.sampling import FLOOD
 from exporter.db.errors import ReadingError, Reason
@@ -48,17 +48,19 @@ class TallyParts:
             return
         self._planned_for = floods, plans_as_of
         try:
-            scopes = await self._scopes(session, floods) if floods else None
+            name_filters = await self._name_filters(session, floods) if floods else None
         except ReadingError as error:
             if error.is_outage or error.reason is Reason.LOCK_TIMEOUT:
                 raise
             # The counts report a lasting fault themselves, and need no order among the names.
-            scopes = None
-        if scopes or self._floods:
-            self._regroup(scopes or [Scope()])
-        self._floods = floods if scopes else frozenset()
+            name_filters = None
+        if name_filters or self._floods:
+            self._regroup(name_filters or [NameFilter()])
+        self._floods = floods if name_filters else frozenset()
 
-    async def _scopes(self, session: Session, floods: Collection[str | None]) -> list[Scope] | None:
+    async def _name_filters(
+        self, session: Session, floods: Collection[str | None]
+    ) -> list[NameFilter] | None:
         tally = self._tally
         column = tally.queue_key.column if tally.queue_key else str(tally.queue)
         found = await session.read_table(queries.keys_in_order(tally, floods), lambda name, key: (name, key))
@@ -75,13 +77,15 @@ class TallyParts:
         ):
             return None
         return [
-            Scope(others, excluded=names, trusts_planner=trusts_planner),
-            Scope(queries.one_of(column, keys), only=names, trusts_planner=trusts_planner),
+            NameFilter(others, excluded=names, trusts_planner=trusts_planner),
+            NameFilter(queries.one_of(column, keys), only=names, trusts_planner=trusts_planner),
         ]
 
-    def _regroup(self, scopes: Sequence[Scope]) -> None:
+    def _regroup(self, name_filters: Sequence[NameFilter]) -> None:
         earlier = self.counters
-        self.counters = [TallyCounter(self._tally, self._most_names, scope) for scope in scopes]
+        self.counters = [
+            TallyCounter(self._tally, self._most_names, name_filter) for name_filter in name_filters
+        ]
         # The floods are as costly as they were.
         self.counters[-1].pacer = earlier[-1].pacer
         counts = [counter.count for counter in earlier if counter.count]
@@ -90,20 +94,20 @@ class TallyParts:
             counter.error = next((each.error for each in earlier if each.error), None)
             counter.is_indexed = earlier[-1].is_indexed
             if len(counts) == len(earlier):
-                counter.count = _within(counter.scope, counts)
+                counter.count = _within(counter.name_filter, counts)
 
 
-def _within(scope: Scope, counts: Sequence[Count]) -> Count:
+def _within(name_filter: NameFilter, counts: Sequence[Count]) -> Count:
     """What sizes a new counter's first sample, and stands in if that times out."""
     groups = [
         group
         for count in counts
         for group in count.groups
-        if (scope.only is None if group.is_remainder else scope.covers(group.queue))
+        if (name_filter.only is None if group.is_remainder else name_filter.covers(group.queue))
     ]
     return replace(
         min(counts, key=lambda count: count.taken_at),
         groups=groups,
-        estimated=[name for count in counts for name in count.estimated if scope.covers(name)],
+        estimated=[name for count in counts for name in count.estimated if name_filter.covers(name)],
         has_small_queues=all(count.has_small_queues for count in counts),
     )

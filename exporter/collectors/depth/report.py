@@ -4,10 +4,10 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from exporter.collectors.depth.counter import Part, Scope
+from exporter.collectors.depth.counter import NameFilter, Part
 from exporter.collectors.metric import NO_NAME, QUEUE, Metric, Sample, TableId
-from exporter.queues.finder import Queue
 from exporter.queues.layout import WAITING, State
+from exporter.queues.recognition import QueueTable
 from exporter.text import valid_unicode
 
 QUEUE_INFO = Metric(
@@ -49,7 +49,7 @@ class QueueDepth:
 @dataclass(frozen=True)
 class Depth:
     table: TableId
-    queue: Queue
+    queue: QueueTable
     by_name: Mapping[str, QueueDepth]
     lacks_index: bool
 
@@ -83,11 +83,11 @@ def by_queue_name(
             return table.relname
         return OTHER_NAMES if is_remainder or (queue or "") not in listed else valid_unicode(queue or NO_NAME)
 
-    def covered(scope: Scope) -> set[str]:
-        if scope.only is not None:
-            return set(map(label, scope.only))
-        # These two labels stand for several names, of which some may still be in the scope.
-        return depths.keys() - (set(map(label, scope.excluded)) - {OTHER_NAMES, NO_NAME})
+    def covered(name_filter: NameFilter) -> set[str]:
+        if name_filter.only is not None:
+            return set(map(label, name_filter.only))
+        # These two labels stand for several names, of which some may still pass the filter.
+        return depths.keys() - (set(map(label, name_filter.excluded)) - {OTHER_NAMES, NO_NAME})
 
     states = [part.tally.state for part in parts] + ([] if paused is None else [State.BLOCKED])
     found = [label(g.queue, g.is_remainder) for part in parts if part.count for g in part.count.groups]
@@ -112,7 +112,7 @@ def by_queue_name(
         tally, count = part.tally, part.count
         floods = set(map(label, count.estimated)) if count else set()
         summed = set(map(label, count.may_have_summed(names))) if count else set()
-        for name in covered(part.scope) & depths.keys():
+        for name in covered(part.name_filter) & depths.keys():
             depth = depths[name]
             is_unknown = name in summed and not depth.jobs.get(tally.state)
             if not count or not (count.has_small_queues or name in floods) or is_unknown:

@@ -15,7 +15,7 @@ from exporter.queues.libraries import HARMLESS_FUNCTIONS, LIBRARIES
 
 
 @dataclass(frozen=True)
-class Queue:
+class QueueTable:
     layout: Layout
     entry: QueueEntry
     is_configured: bool
@@ -33,7 +33,7 @@ class Unreadable:
 
 @dataclass(frozen=True)
 class Found:
-    queues: tuple[Queue, ...]
+    queues: tuple[QueueTable, ...]
     unreadable: tuple[Unreadable, ...]
     matched_patterns: frozenset[TablePattern] = frozenset()
 
@@ -45,7 +45,7 @@ async def find_queues(session: Session, entries: Sequence[QueueEntry], discover:
     columns = markers if discover else ()
     tables = await catalog.tables_with(session, columns, names, patterns, HARMLESS_FUNCTIONS)
     neighbours = await _neighbours(session, tables)
-    queues: list[Queue] = []
+    queues: list[QueueTable] = []
     unreadable: list[Unreadable] = []
 
     configured: dict[Table, QueueEntry] = {}
@@ -72,7 +72,7 @@ async def find_queues(session: Session, entries: Sequence[QueueEntry], discover:
             continue
         try:
             if layout := _layout(table, entry, is_configured, neighbours[table.schema]):
-                queues.append(Queue(layout, entry, is_configured))
+                queues.append(QueueTable(layout, entry, is_configured))
         except ReadingError as error:
             unreadable.append(Unreadable(table.schema, table.name, error.with_fix(), entry.labels))
     return Found(tuple(queues), tuple(unreadable), frozenset(matched))

@@ -1,0 +1,128 @@
+"""Runs the counts of one queue table that are due, and keeps the others."""
+
+import math
+import time
+from collections.abc import Collection, Mapping
+
+from exporter.collectors.depth.counter import LARGE_TABLE_PAGES, Count, Part, TallyCounter
+from exporter.collectors.depth.names import choose_names
+from exporter.collectors.depth.parts import TRIVIAL_SECONDS, Floods, TallyParts, flooded_names
+from exporter.collectors.depth.queries import Group, exact_together
+from exporter.collectors.depth.report import OTHER_NAMES, Depth, by_queue_name
+from exporter.collectors.metric import NO_NAME, TableId
+from exporter.collectors.pacing import Pacer
+from exporter.collectors.table_size import TableSize
+from exporter.db.errors import ReadingError, Reason
+from exporter.db.session import Session
+from exporter.queues.layout import State
+from exporter.queues.recognition import QueueTable
+
+_POLLS_PER_REPLAN = 30
+
+
+class TableCounter:
+    def __init__(
+        self, table: TableId, queue: QueueTable, most_names: int, predecessor: "TableCounter | None"
+    ) -> None:
+        self._table = table
+        self._queue = queue
+        self._most_names = most_names
+        self._tallies = [TallyParts(tally, most_names) for tally in queue.layout.tallies]
+        self._floods: Floods = frozenset()
+        self._polls = 0
+        # Names outlive a recreated table, so that they read 0 and do not vanish.
+        self._names: list[str] = predecessor._names if predecessor else []
+        self._paused: set[str] | None = None
+        self._has_overflowed = False
+        # A user's SQL may be slow on the smallest table, so each of its counts is first tried alone.
+        self._last_cost = math.inf if queue.entry.has_sql else 0
+        configured = {str(name) for name in queue.entry.queue_names if name.is_exact} - {OTHER_NAMES}
+        has_names = any(tally.queue for tally in queue.layout.tallies)
+        self._pinned: list[str] = sorted("" if name == NO_NAME else name for name in configured if has_names)
+        if predecessor:
+            # A misspelled name goes with the config that held it.
+            self._names = [n for n in self._names if n in self._pinned or n not in predecessor._pinned]
+
+    @property
+    def _counters(self) -> list[TallyCounter]:
+        return [counter for tally in self._tallies for counter in tally.counters]
+
+    @property
+    def pacers(self) -> list[Pacer]:
+        return [counter.pacer for counter in self._counters]
+
+    @property
+    def error(self) -> ReadingError | None:
+        return next((counter.error for counter in self._counters if counter.error), None)
+
+    @property
+    def taken_at(self) -> float:
+        """Of the oldest count in use."""
+        return min((c.count.taken_at for c in self._counters if c.count), default=time.monotonic())
+
+    def forget_counts(self) -> None:
+        for counter in self._counters:
+            counter.count = None
+            counter.pacer.make_due()
+
+    async def read(self, session: Session, sizes: Mapping[int, TableSize], due: Collection[Pacer]) -> Depth:
+        layout = self._queue.layout
+        self._paused = set(await session.read_table(layout.paused, str)) if layout.paused else None
+        if not await self._count_together(session, sizes):
+            for counter in self._counters:
+                if counter.pacer in due:
+                    await counter.read(session, sizes.get(counter.tally.table.oid), self._wanted())
+                    self._choose_names()
+                    self._last_cost = sum(each.last_cost for each in self.pacers)
+                else:
+                    counter.hold_over()
+        by_name = by_queue_name(self._table, self._parts(), self._names, self._paused, self._has_overflowed)
+        self._has_overflowed = OTHER_NAMES in by_name
+        lacks_index = any(c.is_indexed is False for c in self._counters if c.tally.state is State.READY)
+        await self._set_floods_apart(session, sizes)
+        return Depth(self._table, self._queue, by_name, lacks_index)
+
+    async def _set_floods_apart(self, session: Session, sizes: Mapping[int, TableSize]) -> None:
+        """Comes last in a poll, because it changes the pacers."""
+        self._polls += 1
+        self._floods = flooded_names(self._counters, self._floods)
+        # New statistics or a new index can give the planner a way around a flood.
+        analyzes = sum(leaf.analyzes for size in sizes.values() for leaf in size.stats.leaves)
+        for tally in self._tallies:
+            await tally.set_apart(session, self._floods, (analyzes, self._polls // _POLLS_PER_REPLAN))
+
+    async def _count_together(self, session: Session, sizes: Mapping[int, TableSize]) -> bool:
+        """A small, healthy queue takes one statement, and so one snapshot, for all its states."""
+        tallies = [counter.tally for counter in self._counters]
+        are_small = all(
+            t.table.oid in sizes and sizes[t.table.oid].pages < LARGE_TABLE_PAGES for t in tallies
+        )
+        if not are_small or self._last_cost > TRIVIAL_SECONDS or self.error:
+            return False
+        wanted, before = self._wanted(), session.cost
+        try:
+            query = exact_together(tallies, wanted, self._most_names)
+            rows = await session.read_table(query, lambda position, *group: (position, Group(*group)))
+        except ReadingError as error:
+            if error.is_outage or error.reason is Reason.LOCK_TIMEOUT:
+                raise
+            self._last_cost = math.inf
+            return False
+        self._last_cost = session.cost - before
+        for position, counter in enumerate(self._counters):
+            counter.count = Count([group for own, group in rows if own == position], time.monotonic(), wanted)
+            counter.is_indexed = None
+        self._choose_names()
+        return True
+
+    def _wanted(self) -> set[str]:
+        """A paused name summed into the remainder would count as ready."""
+        return {*self._names, *self._pinned, *(self._paused or ())}
+
+    def _choose_names(self) -> None:
+        self._names = choose_names(
+            self._parts(), self._queue.entry, self._names, self._pinned, self._paused or (), self._most_names
+        )
+
+    def _parts(self) -> list[Part]:
+        return [Part(counter.tally, counter.name_filter, counter.count) for counter in self._counters]
