@@ -26,7 +26,7 @@ import yaml
 
 from lab.exporter import http_get
 from lab.process import Process, free_port
-from lab.recording import Recording, Series, selector
+from lab.recording import Recording, Series, exporter_identity, selector
 from lab.tools import DEBIAN_ROOT, ROOT, program, program_environment, prometheus_3
 
 ALERTS = ROOT / "alerts"
@@ -149,7 +149,7 @@ class Prometheus(Server):
             for found in self.query_range(of_instance + ',__name__=~".*pgqueue_.*|up|ALERTS"}', start, end):
                 values = {time: round(float(value), 6) for time, value in found["values"]}
                 series.append(Series(found["metric"], [values.get(time) for time in times]))
-        return Recording(name, start, SCRAPE_SECONDS, series)
+        return Recording(name, start, SCRAPE_SECONDS, series, exporter_identity())
 
 
 @contextmanager

@@ -1,13 +1,26 @@
-"""What Prometheus stored during one drill, kept as gzipped JSON in lab/drills/recordings/."""
+"""What Prometheus stored during one drill, kept as gzipped JSON in lab/drills/recordings/.
+
+Run it to list the recordings that another exporter made than the one in this checkout.
+"""
 
 import gzip
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
+import exporter
+
 RECORDINGS = Path(__file__).resolve().parent / "drills" / "recordings"
+
+
+def exporter_identity(package: Path = Path(exporter.__file__).parent) -> str:
+    """The version, and a digest of the code that decides what a scrape holds."""
+    sources = sorted(p for part in ("collectors", "poller", "queues") for p in (package / part).rglob("*.py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+    return f"{exporter.__version__}+{digest.hexdigest()[:12]}"
 
 
 def selector(labels: Mapping[str, str]) -> str:
@@ -35,6 +48,7 @@ class Recording:
     start: int
     step: int
     series: list[Series]
+    made_by: str = "an unknown exporter"
 
     @classmethod
     def load(cls, name: str) -> Self:
@@ -86,3 +100,10 @@ class Recording:
             for index, value in enumerate(series.values):
                 if value is not None:
                     yield f"{name} {value} {self.start + index * self.step}\n"
+
+
+if __name__ == "__main__":
+    for stale in (
+        recording for recording in Recording.load_all() if recording.made_by != exporter_identity()
+    ):
+        print(f"{stale.name}: made by {stale.made_by}, not {exporter_identity()}")

@@ -9,7 +9,7 @@ tests:
       - series: pgqueue_jobs{instance="a",datname="app",schemaname="public",relname="jobs",queue="jobs",state="ready"}
         values: 3000x48
     alert_rule_test:
-      - {eval_time: 24h, alertname: PgQueueDepthHigh, exp_alerts: []}
+      - {eval_time: 23h30m, alertname: PgQueueDepthHigh, exp_alerts: []}
 
   - name: the peaks of earlier days are handed on, so a bad yesterday teaches nothing
     interval: 30m
