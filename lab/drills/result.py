@@ -26,6 +26,7 @@ class Result:
     arrivals: list[Arrival] = field(default_factory=list)
     measured: list[str] = field(default_factory=list)
     diagnosis: str = "not run"
+    status_page: str = "not run"
     problems: list[str] = field(default_factory=list)
 
     def save(self) -> None:

@@ -13,6 +13,7 @@ from lab.drills.drill import Drill
 from lab.drills.result import Result
 from lab.drills.scene import Scene
 from lab.prometheus import Prometheus
+from lab.recording import exporter_identity
 
 BASELINE_SECONDS = 30
 HEALTHY_SECONDS = 600
@@ -103,7 +104,19 @@ class Run:
         if not right:
             self.result.problems.append(f"diagnose: {self.result.diagnosis}")
             print(f"{self.drill.name()}: diagnose said\n{done.stdout}{done.stderr}", flush=True)
+        self._look_at_status_page()
         return right
+
+    def _look_at_status_page(self) -> None:
+        if not self.drill.in_database:
+            self.result.status_page = "down"
+            return
+        url = self.scene.exporters[self.drill.name()].url
+        api, page = exporter.http_get(f"{url}/api/v1/status"), exporter.http_get(url)
+        right, self.result.status_page = verdict.status_page(type(self.drill), api, page)
+        if not right:
+            self.result.problems.append(f"status page: {self.result.status_page}")
+            print(f"{self.drill.name()}: the status API said\n{api}", flush=True)
 
     def _check_premises(self) -> None:
         for premise in self.drill.premises:
@@ -127,7 +140,8 @@ class Run:
     def _setting(self) -> str:
         prometheus = re.split(r"[+-]", self.prometheus.api("status/buildinfo")["version"])[0]
         cores = len(os.sched_getaffinity(0))
-        return f"PostgreSQL {self.scene.server.version}, Prometheus {prometheus}, {cores} cores"
+        programs = f"PostgreSQL {self.scene.server.version}, Prometheus {prometheus}"
+        return f"{programs}, exporter {exporter_identity()}, {cores} cores"
 
     def _sleep_until(self, moment: float) -> None:
         if self.stopping.wait(moment - time.time()):

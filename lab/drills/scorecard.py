@@ -33,18 +33,19 @@ make demo INCIDENT=notify-stall         # stage one, and apply the remedy yourse
 *Names* are the words that the notification had to contain, and did. Any other warning or critical is a
 false alarm, except that the overlap may turn critical or report a real backlog. `diagnose` must report the
 first alert (*found*) and, where there is one, its culprit (*named*). Where the fault blinds it too, it gives
-no finding and must exit 3 with the reason. Where only the exporter is down, it must find nothing.
+no finding and must exit 3 with the reason. Where only the exporter is down, it must find nothing. The
+status page and `/api/v1/status` are read after each `diagnose`, and must pass the same test.
 
-| Drill | Fault | Alert | Delivered | Names | Resolved | `diagnose` | Result |
-|---|---|---|---|---|---|---|---|
+| Drill | Fault | Alert | Delivered | Names | Resolved | `diagnose` | Status page | Result |
+|---|---|---|---|---|---|---|---|---|
 {faults}
 
 ## Healthy
 
 Each runs for ten minutes and must deliver nothing. `diagnose` runs three times and must never exit 1 or 2.
 
-| Drill | Scene | Notifications | `diagnose` | Result |
-|---|---|---|---|---|
+| Drill | Scene | Notifications | `diagnose` | Status page | Result |
+|---|---|---|---|---|---|
 {healthy}
 
 ## Not drilled
@@ -52,7 +53,8 @@ Each runs for ten minutes and must deliver nothing. `diagnose` runs three times 
 These are too slow or too large to stage, and are tested with promtool on written series only: the learned
 peak, the critical levels of the age and notification queue alerts, and {undrilled}.
 
-`make test` replays each drill's recorded series against the current rules.
+`make test` replays each drill's recorded series against the current rules. A recording names the exporter
+that made it, and `.venv/bin/python -m lab.recording` lists those that the present code did not make.
 """
 
 
@@ -91,13 +93,21 @@ def _fault_row(drill: type[Drill], result: Result) -> str:
         ", ".join(f"`{name}`" for name in names),
         "<br>".join(_clock(arrival.resolved_seconds) for arrival in result.arrivals),
         result.diagnosis,
+        result.status_page,
         _outcome(result),
     )
 
 
 def _healthy_row(drill: type[Drill], result: Result) -> str:
     count = str(len(result.arrivals))
-    return _row(f"`{drill.name()}`", _story(drill, result), count, result.diagnosis, _outcome(result))
+    return _row(
+        f"`{drill.name()}`",
+        _story(drill, result),
+        count,
+        result.diagnosis,
+        result.status_page,
+        _outcome(result),
+    )
 
 
 def render() -> str:

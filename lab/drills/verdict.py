@@ -1,8 +1,10 @@
 """Judges what was delivered, and what `diagnose` said, against what a drill declares. No I/O."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from exporter.checks.findings import EXIT_CODES
 from lab.alertmanager import Delivery
 from lab.drills.drill import Drill
 from lab.drills.result import Arrival
@@ -75,3 +77,20 @@ def diagnosis(drill: type[Drill], exit_code: int, output: str) -> tuple[bool, st
     if any(drill.culprit in str(culprit.get("application")) for culprit in culprits):
         return True, f"{said}, named"
     return False, f"{said} without the culprit"
+
+
+def status_page(drill: type[Drill], api: str, page: str) -> tuple[bool, str]:
+    """Whether the daemon's API and page pass the same test as `diagnose`, and the verdict that they gave."""
+    status = json.loads(api)["status"]
+    right, said = diagnosis(drill, EXIT_CODES[status], api)
+    shown = re.findall(r'<body[^>]* data-status="(\w+)"', page)
+    if drill.blind_because:
+        page_agrees = shown != ["healthy"]
+    elif drill.pages:
+        page_agrees = (
+            shown in (["warning"], ["critical"]) and f'data-finding="{drill.pages[0].alert}"' in page
+        )
+    else:
+        page_agrees = shown in (["healthy"], ["unknown"])
+    said = re.sub(r"exit \d", status, said)
+    return (right, said) if page_agrees and shown else (False, f"{said}, but the page shows {shown}")
