@@ -27,10 +27,25 @@ def check_horizons(watch: Watch, limits: Limits) -> Iterator[Finding]:
             yield finding
 
 
-def _is_old(limits: Limits, horizon: Horizon) -> bool:
+def _is_untimed(horizon: Horizon) -> bool:
     """A holder that was there before we came, such as a slot, may be of any age."""
-    is_untimed = horizon.is_lower_bound and horizon.holder is not None and horizon.holder.seconds is None
-    return horizon.age_seconds > limits[PINNED]["age"] or (is_untimed and horizon.age_xids > 0)
+    return horizon.is_lower_bound and horizon.holder is not None and horizon.holder.seconds is None
+
+
+def _is_old(limits: Limits, horizon: Horizon) -> bool:
+    return horizon.age_seconds > limits[PINNED]["age"] or (_is_untimed(horizon) and horizon.age_xids > 0)
+
+
+def age_at_first_look(stretch: Series[Horizon], least_watch: float) -> float:
+    """A slot has no timestamp. Once it has stood still for a while, the pace of transactions dates it."""
+    first, last = stretch[0][1], stretch[-1][1]
+    stands_still = (
+        first.holder is not None and last.holder is not None and first.holder.xid == last.holder.xid
+    )
+    passed = last.age_xids - first.age_xids
+    if _is_untimed(first) and stands_still and passed > 0 and span(stretch) >= least_watch:
+        return max(first.age_seconds, first.age_xids * span(stretch) / passed)
+    return first.age_seconds
 
 
 def _suffers(watch: Watch, limits: Limits, stats: TableStats, horizon: Horizon) -> bool:
@@ -49,7 +64,8 @@ def _held(watch: Watch, limits: Limits, series: Series[Horizon]) -> Finding | No
     if not stretch or not now.holder or not tables:
         return None
     # A horizon ages a second per second, so its age at the first look says for how long it had been old.
-    old_for = span(stretch) + max(0, stretch[0][1].age_seconds - limits[PINNED]["age"])
+    first_age = age_at_first_look(stretch, limits[PINNED]["for"])
+    old_for = span(stretch) + max(0, first_age - limits[PINNED]["age"])
     suffering = [stats for stats in tables if _suffers(watch, limits, stats, now)]
     holders = {(h.kind, h.name, h.backend and h.backend.pid): h for _, x in stretch if (h := x.holder)}
     latest_first = sorted(holders.values(), key=lambda holder: -holder.xid)[:_MOST_HOLDERS]
