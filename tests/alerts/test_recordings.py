@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from lab.drills.catalog import DRILLS
+from lab.exporter import collect
 from lab.prometheus import PROMTOOLS, RULE_FILES, run_tool
 from lab.recording import Recording
 from lab.replay import write_promtool_test
@@ -70,8 +71,11 @@ def test_a_minute_without_the_exporter_does_not_end_the_page(tmp_path, name):
     assert all("SUCCESS" in output for output in replay(tmp_path, interrupted, checks))
 
 
-def test_every_metric_in_the_rules_was_served_by_the_real_exporter():
+def test_every_metric_in_the_rules_was_served_by_the_real_exporter(queue):
     text = "".join(path.read_text() for path in RULE_FILES)
     used = set(re.findall(r"(?<![\w:#])pgqueue_\w+", text))
     assert used
-    assert used - {series.name for recording in Recording.load_all() for series in recording.series} == set()
+    recorded = {series.name for recording in Recording.load_all() for series in recording.series}
+    # No drill gives its queue labels.
+    labelled = collect(queue.dsn("monitor"), {"queues": [{"table": "jobs", "labels": {"team": "billing"}}]})
+    assert used - recorded - {sample.name for sample in labelled.samples} == set()
