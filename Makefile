@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 POSTGRES_VERSIONS ?= 13 14 15 16 17 18
 
-.PHONY: test lint demo drills bench test-matrix test-libraries test-image test-labels
+.PHONY: test lint demo drills bench test-matrix test-libraries test-image test-slow
 
 test: lint
 	$(BIN)/python -m lab.tools
@@ -34,8 +34,8 @@ test-matrix: $(READY)
 test-libraries: $(READY)
 	$(BIN)/pytest -m libraries
 
-test-labels: $(READY)
-	$(BIN)/pytest -n 2 -m labels
+test-slow: $(READY)
+	$(BIN)/pytest -n 2 -m slow
 
 test-image: $(READY)
 	$(BIN)/pytest -m image

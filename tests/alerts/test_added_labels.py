@@ -27,6 +27,8 @@ ON_RULES = {
     "alerts": lambda rule: {"team": "db", "route": rule["alert"]} if "alert" in rule else {},
 }
 KINDS = [*ON_SERIES, *ON_RULES]
+# A culprit's lookup, an escalation, a table's kind and a queue's own labels.
+ALWAYS = ("notify-stall", "ignored-warning", "stranded-tail", "workers-stopped")
 GROUPS = [group for path in RULE_FILES for group in yaml.safe_load(path.read_text())["groups"]]
 
 
@@ -45,7 +47,7 @@ def replayed(folder, name, kinds, promtool):
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(name, marks=() if drill.pages else pytest.mark.labels) for name, drill in DRILLS.items()],
+    [pytest.param(name, marks=() if name in ALWAYS else pytest.mark.slow) for name in DRILLS],
 )
 def test_all_kinds_at_once_change_nothing(tmp_path, name):
     plain = replayed(tmp_path, name, [], "promtool")
@@ -55,7 +57,7 @@ def test_all_kinds_at_once_change_nothing(tmp_path, name):
     assert replayed(tmp_path, name, KINDS, "promtool") == plain
 
 
-@pytest.mark.labels
+@pytest.mark.slow
 @pytest.mark.parametrize("promtool", PROMTOOLS)
 @pytest.mark.parametrize("name", DRILLS)
 def test_each_kind_alone_changes_nothing(tmp_path, name, promtool):

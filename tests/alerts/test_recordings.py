@@ -17,14 +17,14 @@ EVER_FIRED = (
 )
 
 
-def replay(tmp_path, recording, checks):
+def replay(tmp_path, recording, checks, promtool):
     """Each check is PromQL that must return something when the recording ends."""
     tests = [
         {"expr": f"group({check})", "eval_time": f"{recording.seconds}s", "exp_samples": [{"value": 1}]}
         for check in checks
     ]
     write_promtool_test(tmp_path / "replay.yml", recording, RULE_FILES, promql_expr_test=tests)
-    return [run_tool(promtool, "test", "rules", tmp_path / "replay.yml") for promtool in PROMTOOLS]
+    return run_tool(promtool, "test", "rules", tmp_path / "replay.yml")
 
 
 def firing(alert, severity):
@@ -37,8 +37,9 @@ def fired_once(page):
     return f"changes((group({alert}) or vector(0))[1h:15s]) == 2"
 
 
+@pytest.mark.parametrize("promtool", ["promtool", pytest.param("promtool-3", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", DRILLS)
-def test_the_drills_alerts_fire_once_and_resolve_and_no_other_fires(tmp_path, name):
+def test_the_drills_alerts_fire_once_and_resolve_and_no_other_fires(tmp_path, name, promtool):
     drill = DRILLS[name]
     real = [*((page.alert, page.severity) for page in drill.pages), *drill.may_also_page]
     # These fire in Prometheus behind a page, and Alertmanager holds them back.
@@ -52,11 +53,13 @@ def test_the_drills_alerts_fire_once_and_resolve_and_no_other_fires(tmp_path, na
     )
     checks = [f"absent({EVER_FIRED}{others})", *(fired_once(page) for page in drill.pages)]
     checks += [f"max_over_time({firing(alert, 'critical')}[1h])" for alert in drill.inhibits]
-    assert all("SUCCESS" in output for output in replay(tmp_path, Recording.load(name), checks))
+    assert "SUCCESS" in replay(tmp_path, Recording.load(name), checks, promtool)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("promtool", PROMTOOLS)
 @pytest.mark.parametrize("name", [name for name in FAULTS if DRILLS[name].in_database])
-def test_a_minute_without_the_exporter_does_not_end_the_page(tmp_path, name):
+def test_a_minute_without_the_exporter_does_not_end_the_page(tmp_path, name, promtool):
     recording, page = Recording.load(name), DRILLS[name].pages[0]
     first = (recording.first_fired()[page.alert] - recording.start) // recording.step + 1
 
@@ -68,7 +71,7 @@ def test_a_minute_without_the_exporter_does_not_end_the_page(tmp_path, name):
     interrupted = replace(recording, series=[with_gap(series) for series in recording.scraped()])
     back = first * recording.step + 60
     checks = [f"{firing(page.alert, page.severity)} @ {moment}" for moment in (back - recording.step, back)]
-    assert all("SUCCESS" in output for output in replay(tmp_path, interrupted, checks))
+    assert "SUCCESS" in replay(tmp_path, interrupted, checks, promtool)
 
 
 def test_every_metric_in_the_rules_was_served_by_the_real_exporter(queue):

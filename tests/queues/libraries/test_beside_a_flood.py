@@ -5,6 +5,8 @@ import pytest
 from lab.exporter import Exporter
 from lab.library_checks import jobs, layouts, least_role
 
+pytestmark = pytest.mark.slow
+
 FLOOD = 250_000
 
 # What separates the queues, and a new job for the small one.
