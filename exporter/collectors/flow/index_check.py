@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from exporter.collectors.flow import queries
 from exporter.db.quoting import identifier, oid_array, qualified
+from exporter.db.row_security import HIDES_ROWS
 from exporter.db.session import Session
 from exporter.queues.catalog import Table
 from exporter.queues.history import Stamp, Trail, Unfinished
@@ -30,7 +31,7 @@ SELECT f.root, (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), c.
        array_to_json(ARRAY(SELECT (SELECT relname FROM pg_class WHERE oid = indexrelid) FROM pg_index
                            WHERE indrelid = c.oid AND indpred IS NOT NULL)),
        f.root <> c.oid OR has_schema_privilege(c.relnamespace, 'USAGE'),
-       f.root = c.oid AND row_security_active(c.oid), current_setting('track_counts')::bool
+       f.root = c.oid AND {hides_rows}, current_setting('track_counts')::bool
 FROM family f, LATERAL (SELECT * FROM pg_class WHERE oid = f.oid OFFSET 0) c"""
 
 
@@ -48,7 +49,8 @@ class Leaf(NamedTuple):
 
 
 async def read_leaves(session: Session, tables: Sequence[Table]) -> list[Leaf]:
-    return await session.read(_LEAVES.format(oids=oid_array(table.oid for table in tables)), Leaf)
+    oids = oid_array(table.oid for table in tables)
+    return await session.read(_LEAVES.format(oids=oids, hides_rows=HIDES_ROWS), Leaf)
 
 
 def _scans(node: Mapping[str, Any], is_sorted: bool = False) -> Iterator[tuple[Mapping[str, Any], bool]]:

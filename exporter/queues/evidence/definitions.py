@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from exporter.db.errors import ReadingError
 from exporter.db.quoting import identifier, literal, oid_array, text_array
+from exporter.db.row_security import HIDES_ROWS
 from exporter.db.session import Session
 from exporter.queues.catalog import IS_USER_TABLE
 from exporter.queues.evidence.column_names import HINTS
@@ -29,7 +30,7 @@ WHERE {IS_USER_TABLE} AND NOT c.relispartition AND (
 # A partitioned table's rows, and so its counters, are its partitions'. Counters stand still on a standby.
 _STANDING = """
 SELECT c.oid, c.relkind = 'p', c.relpages,
-       has_schema_privilege(c.relnamespace, 'USAGE') AND NOT row_security_active(c.oid),
+       has_schema_privilege(c.relnamespace, 'USAGE') AND NOT {hides_rows},
        s.inserted, s.deleted, CASE WHEN NOT pg_is_in_recovery() THEN s.inserted + s.updated + s.deleted END,
        c.oid IN (SELECT prrelid FROM pg_publication_rel),
        concat_ws(' ', c.relnatts, c.relchecks, (SELECT sum(indexrelid::int8) FROM pg_index WHERE indrelid = c.oid),
@@ -108,7 +109,8 @@ async def hinted(session: Session, columns: Collection[str], names: Collection[s
 
 
 async def standings(session: Session, oids: Collection[int]) -> list[Standing]:
-    return await session.read(_STANDING.format(oids=oid_array(oids)), Standing) if oids else []
+    query = _STANDING.format(oids=oid_array(oids), hides_rows=HIDES_ROWS)
+    return await session.read(query, Standing) if oids else []
 
 
 async def shut_tables(session: Session) -> set[int]:
