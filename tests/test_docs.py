@@ -1,6 +1,8 @@
 """The manual says what the code does."""
 
+import os
 import re
+import subprocess
 
 import pytest
 
@@ -11,7 +13,8 @@ from exporter.config.model import Tuning
 from exporter.db.errors import Reason
 from exporter.queues.libraries import LIBRARIES
 from lab import catalogue
-from lab.tools import ROOT
+from lab.exporter import COMMAND
+from lab.tools import ROOT, postgres_bin, program_environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CONFIGURATION = (ROOT / "docs/configuration.md").read_text()
@@ -45,14 +48,37 @@ def test_every_key_and_flag_is_documented_with_its_default():
         assert parse(default) == getattr(Tuning(), key)
 
 
-def test_the_example_config_loads(tmp_path):
-    (tmp_path / "config.yml").write_text(re.findall(r"```yaml\n(.*?)```", CONFIGURATION, re.DOTALL)[0])
+def blocks(language, text):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def test_the_example_configs_load(tmp_path):
     (tmp_path / "monitor.password").write_text("secret")
-    (tmp_path / "billing.dsn").write_text("host=billing")
-    config = load(
-        Sources([library.name for library in LIBRARIES], tmp_path / "config.yml", thresholds=THRESHOLDS)
+    sources = Sources([library.name for library in LIBRARIES], tmp_path / "config.yml", thresholds=THRESHOLDS)
+    entries = []
+    for example in blocks("yaml", CONFIGURATION):
+        sources.file.write_text(example)
+        entries.append(len(load(sources).server.queues))
+    assert entries == [1, 1, 3, 1]
+
+
+@pytest.mark.slow
+def test_describing_a_table_gives_the_counts_that_are_shown(own_server, tmp_path):
+    steps = CONFIGURATION.split("### Describing a table")[1].split("\n### ")[0]
+    database = own_server.create_database("app")
+    database.execute("CREATE ROLE pgqueue_monitor LOGIN;" + blocks("sql", steps)[0])
+    (tmp_path / "config.yml").write_text(blocks("yaml", steps)[0])
+    environment = program_environment(postgres_bin() / "psql") | {
+        "PATH": os.pathsep.join([str(COMMAND.parent), str(postgres_bin()), os.environ["PATH"]]),
+        "DATA_SOURCE_NAME": database.dsn("pgqueue_monitor"),
+        "ADMIN_DSN": database.dsn(),
+    }
+    script = "".join(blocks("sh", steps))
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
-    assert (len(config.server.queues), list(config.targets)) == (3, ["billing"])
+    assert done.stderr == ""
+    assert done.stdout.endswith(blocks("text", steps)[0])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
