@@ -31,20 +31,30 @@ WHERE p.updated_at > (now() AT TIME ZONE 'UTC') - interval '2 minutes'
 GROUP BY 1 HAVING bool_and(p.meta @> '{{"paused": true}}')"""
 
 _ENDS = {"completed": Event.SUCCEEDED, "discarded": Event.FAILED, "cancelled": Event.CANCELLED}
+_IS_RUNNING = "j.state = 'executing'"
 _PRODUCER_LASTS = "interval '60 seconds'"
 # A new leader within 30 s, whose lifeline looks every 60 s.
 _RESCUES_WITHIN = 90
 
 
+def _failures(table: Table, ended: Event | None = None) -> str:
+    """How many of the job's attempts have failed, aside from one that is under way or has ended the job."""
+    # A job that is cancelled while it waits for a retry has failed each of its attempts.
+    was_running = "(j.state <> 'cancelled' OR j.scheduled_at <= j.attempted_at) IS TRUE"
+    if not fits(table, errors=("_jsonb",)):
+        # Python's table. The claim raises `attempt`, and a snooze lowers it again.
+        return f"greatest(j.attempt - ({was_running if ended else _IS_RUNNING})::int, 0)"
+    # In Elixir, up to 2.23, a snooze keeps its `attempt`. Only the length of `errors` tells it from a failure.
+    left_an_error = was_running if ended in (Event.FAILED, Event.CANCELLED) else "false"
+    return f"greatest(cardinality(j.errors) - ({left_an_error})::int, 0)"
+
+
 def _history(table: Table, states: frozenset[str]) -> History:
-    """The claim raises `attempt`. In Python a snooze lowers it again."""
     records = Records(table, "j.queue", "j.worker")
     arrivals = records.arrivals(Serial("j.id"))
     ends = {state: event for state, event in _ENDS.items() if state in states}
     if not fits(table, attempt=INTEGER, **{f"{state}_at": TIME for state in ends}):
         return History((arrivals,))
-    # A job that is cancelled while it waits for a retry has failed each of its attempts.
-    was_running = "(j.state <> 'cancelled' OR j.scheduled_at <= j.attempted_at) IS TRUE"
     endings = (
         records.endings(
             stamp(table, f"{state}_at"),
@@ -52,14 +62,12 @@ def _history(table: Table, states: frozenset[str]) -> History:
             f"j.state = '{state}'",
             due_at=zoned(table, "scheduled_at"),
             started_at=None if event is Event.CANCELLED else zoned(table, "attempted_at"),
-            retries=f"greatest(j.attempt - ({was_running})::int, 0)",
+            retries=_failures(table, event),
         )
         for state, event in ends.items()
     )
-    unfinished = records.unfinished(
-        f"{one_of('j.state', states - ends.keys())} AND j.attempt > 0",
-        "j.attempt - (j.state = 'executing')::int",
-    )
+    was_tried = f"{one_of('j.state', states - ends.keys())} AND j.attempt > 0"
+    unfinished = records.unfinished(was_tried, _failures(table))
     return History((arrivals, *endings), (unfinished,))
 
 
