@@ -6,7 +6,6 @@ from exporter.queues.crew import Crew, Cure, Orphans, Rows, Running, Workers
 from exporter.queues.crew_shorthand import fits, fitting
 from exporter.queues.declaring import (
     INTEGER,
-    MOST_QUEUES_PROBED,
     TEXT,
     Jobs,
     Moment,
@@ -22,6 +21,7 @@ from exporter.queues.declaring import (
 from exporter.queues.history import Event, History, Serial, Successes, Trail
 from exporter.queues.history_shorthand import Records
 from exporter.queues.layout import ClaimText, Layout, Library, Neighbours, State
+from exporter.queues.skip_scan import distinct_values
 
 _FETCH_FUNCTIONS = ("procrastinate_fetch_job", "procrastinate_fetch_job_v1", "procrastinate_fetch_job_v2")
 _QUEUED = ("deferred", "deferred_for_retry", "retried")
@@ -117,16 +117,6 @@ def _crew(table: Table, workers: Table | None) -> Crew:
     )
 
 
-def _queue_names(table: Table) -> str:
-    """Skips from name to name along its index."""
-    first = f"SELECT min(j.queue_name) FROM {table.sql} j"
-    following = f"SELECT ({first} WHERE j.queue_name > n.name) FROM n WHERE n.name IS NOT NULL"
-    return (
-        f"(WITH RECURSIVE n(name) AS ({first} UNION ALL {following})"
-        f" SELECT n.name FROM n WHERE n.name IS NOT NULL LIMIT {MOST_QUEUES_PROBED})"
-    )
-
-
 def _layout(table: Table, neighbours: Neighbours) -> Layout:
     zoned = ("timestamptz",)
     require(table, id=INTEGER, queue_name=TEXT, lock=TEXT, priority=INTEGER, attempts=INTEGER)
@@ -185,7 +175,7 @@ def _layout(table: Table, neighbours: Neighbours) -> Layout:
         lookups=(events,),
         history=_history(table, events),
         crew=_crew(table, workers),
-        queue_names=_queue_names(table),
+        queue_names=distinct_values(table, "queue_name"),
         family=present(workers, neighbours.get(f"{start}periodic_defers")),
     )
 
