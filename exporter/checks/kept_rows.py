@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from exporter.checks.findings import Finding, Remedy, sql_name
+from exporter.checks.queue_view import has_counts
 from exporter.checks.watch import Watch
 from exporter.collectors.depth.report import Depth
 from exporter.collectors.table_stats import TableStats
@@ -51,8 +52,7 @@ def _finished(depth: Depth, stats: TableStats) -> Iterator[Finding]:
     """Finished rows are never counted: they are what the statistics hold beyond the jobs that are."""
     if stats.live < _MANY_FINISHED:
         return
-    states = {tally.state for tally in depth.queue.layout.tallies}
-    if not all(states <= queue.jobs.keys() for queue in depth.by_name.values()):
+    if not all(has_counts(depth, queue, tuple(State)) for queue in depth.by_name.values()):
         return
     counted = sum(sum(queue.jobs.values()) for queue in depth.by_name.values())
     finished, totals = stats.live - counted, stats.totals

@@ -56,6 +56,11 @@ def jobs_in(depth: QueueDepth, states: Sequence[State] = WAITING) -> float:
     return sum(depth.jobs.get(state, 0) for state in states)
 
 
+def has_counts(table: Depth, depth: QueueDepth, states: Sequence[State] = WAITING) -> bool:
+    """Of each of these states that the table has. Otherwise `jobs_in` is only a part of them."""
+    return all(tally.state in depth.jobs for tally in table.queue.layout.tallies if tally.state in states)
+
+
 def counts_failures(flow: QueueFlow) -> bool:
     return Event.RETRIED in flow.attempts or Event.FAILED in flow.attempts
 

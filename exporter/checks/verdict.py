@@ -34,6 +34,7 @@ from exporter.checks.findings import (
     sql_name,
 )
 from exporter.checks.queue_view import queue_views
+from exporter.checks.unread import not_read_yet
 from exporter.checks.watch import Watch
 from exporter.collectors.depth.report import Depth
 from exporter.collectors.notify_triggers import NotifyTriggers
@@ -59,7 +60,7 @@ def diagnose(watch: Watch, alerts: Alerts) -> Diagnosis:
     last = watch.last
     findings = _findings(watch, alerts)
     unwatched = list(_unwatched(last))
-    blind_spots = [*_blind_spots(last), *unwatched]
+    blind_spots = [*_blind_spots(last), *unwatched, *not_read_yet(last)]
     severities = {finding.severity for finding in findings}
     status: Status = "unknown" if any(spot.affects_verdict for spot in blind_spots) else "healthy"
     return Diagnosis(

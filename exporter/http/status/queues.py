@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from exporter.checks.findings import Finding, Status, sql_name
 from exporter.checks.movement import Rates, rates
-from exporter.checks.queue_view import queue_views
+from exporter.checks.queue_view import has_counts, jobs_in, queue_views
 from exporter.checks.watch import Watch
 from exporter.collectors.collector import Place
 from exporter.collectors.depth.report import Depth
@@ -108,10 +108,7 @@ def _point(when: float, depth: Depth | None, name: str | None) -> Point:
     if not depth or name is None or name not in depth.by_name:
         return Point(when)
     queue = depth.by_name[name]
-    states = {tally.state for tally in depth.queue.layout.tallies}.intersection(WAITING)
-    if not states <= queue.jobs.keys():
-        return Point(when)
-    return Point(when, sum(queue.jobs[state] for state in states), queue.oldest_age(WAITING))
+    return Point(when, jobs_in(queue), queue.oldest_age(WAITING)) if has_counts(depth, queue) else Point(when)
 
 
 def _with_counts(queue: QueueStatus, reading: Reading, depth: Depth) -> QueueStatus:
