@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from exporter.config.values import refuse_look_alikes
 from exporter.sql_lexer import Kind, Token, tokens
 
 _PIECE = r'"(?:[^"]|"")+"|[\w$*]|[^\x00-\x7f]'
@@ -62,6 +63,7 @@ def parse_table_pattern(text: str) -> TablePattern | None:
     """None where the text has no * outside double quotes."""
     if not any(token.text == "*" for token in tokens(text, comments_nest=False)):
         return None
+    refuse_look_alikes(text)
     if not (found := _TABLE.fullmatch(text.strip())):
         raise ValueError("""not a table pattern; write one such as tenant_*.jobs or 'app."Jobs "*'""")
     return TablePattern(_name_pattern(found[1] or "public"), _name_pattern(found[2]))

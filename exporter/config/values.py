@@ -1,6 +1,7 @@
 """Parses single values as users type them. A ValueError says the fix and never repeats the value."""
 
 import re
+import unicodedata
 
 from exporter.sql_lexer import Kind, Token, tokens
 
@@ -10,6 +11,8 @@ _DURATION_PART = rf"({_NUMBER}) ?(ms|sec|min|[smhdw]) ?"
 _LONGEST_DURATION = 365 * 86400
 
 _LONGEST_SQL = 4000
+# Web pages and word processors put these in place of spaces and quotes. PostgreSQL takes them for letters.
+_LOOK_ALIKE = re.compile(r"(?![\x00-\x7f])[\s\u200b\u2060\ufeff\u2018\u2019\u201c-\u201e]")
 
 
 def parse_duration(text: str) -> float:
@@ -53,8 +56,21 @@ def parse_boolean(text: str) -> bool:
     return word in ("true", "yes", "on")
 
 
+def refuse_look_alikes(sql: str) -> None:
+    """Outside quotes and comments."""
+    for token in tokens(sql.strip()):
+        if token.kind is Kind.WORD and (found := _LOOK_ALIKE.search(token.text)):
+            name = unicodedata.name(found[0], "control character").lower()
+            plain = "a straight quote" if "quotation" in name else "an ordinary space, or none,"
+            raise ValueError(
+                f"holds U+{ord(found[0]):04X} ({name}), which PostgreSQL takes for part of a name;"
+                f" type {plain} in its place"
+            )
+
+
 def _dotted_name(text: str) -> list[str]:
     """The parts of `a.b`, or none if the text is anything else."""
+    refuse_look_alikes(text)
     found = [token for token in tokens(text.strip()) if token.kind is not Kind.SPACE]
     names, dots = found[::2], found[1::2]
     are_names = all(n.kind in (Kind.WORD, Kind.QUOTED_NAME) and n.is_closed and n.value for n in names)
@@ -98,6 +114,7 @@ def parse_sql_expression(text: str) -> str:
             for token in tokens(text, comments_nest)
         )
         if _is_self_contained(code):
+            refuse_look_alikes(code)
             return code
     raise ValueError("a quote, bracket or comment is left open; close it")
 

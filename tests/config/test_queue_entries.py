@@ -62,6 +62,12 @@ def test_for_each_key_the_first_match_wins(entry):
     [
         ("table: a.b.*", "table: not a table pattern; write"),
         ("table: a*; b", "table: not a table pattern; write"),
+        ("table: t, pending: done\u00a0IS NULL", "pending: holds U+00A0 (no-break space), which PostgreSQL"),
+        ("table: t, due_at: at +\u202f1", "due_at: holds U+202F (narrow no-break space)"),
+        ("table: t, failed: s = \u2018bad\u2019", "failed: holds U+2018 (left single quotation mark)"),
+        ("table: t, queue_column: queue\u200b", "queue_column: holds U+200B (zero width space)"),
+        ("table: app.\u00a0t", "table: holds U+00A0"),
+        ("table: app*.\u00a0t", "table: holds U+00A0"),
         ("table: t, labels: {queue: a}", "labels.queue: this label name is reserved or in use; choose"),
         ("table: t, labels: {instance: a}", "labels.instance: this label name is reserved"),
         ("table: t, labels: {my-team: a}", "labels.my-team: not a label name; use"),
@@ -77,6 +83,12 @@ def test_for_each_key_the_first_match_wins(entry):
 def test_a_mistake_is_refused_with_its_place_and_fix(entry, keys, message):
     with pytest.raises(ConfigError, match=re.escape(f"config.yml:1: queues[0].{message}")):
         entry(keys)
+
+
+def test_a_no_break_space_may_stand_in_quotes_and_comments(entry):
+    sql = "s IN ('a\u00a0b', $$\u00a0$$) AND \"c\u00a0d\" AND \u00e9t\u00e9"
+    quoted = sql.replace("'", "''")
+    assert entry(f"table: t, pending: '{quoted}/*\u00a0*/'").pending.rstrip() == sql
 
 
 def test_overrides_by_task_apply_in_their_order(entry):
