@@ -17,6 +17,8 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 16
 MAX_VALUES = 100_000
 
+# In the indentation, or after a dash or a key's colon. YAML takes it for text.
+_MISPLACED_NO_BREAK_SPACE = re.compile(rb" *(?:- +)?(?:-|[\w.-]+:)?\xc2\xa0")
 _FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -153,6 +155,14 @@ def _refuse_too_much(file: Path, events: Iterable[yaml.Event]) -> None:
             raise ConfigError(f"{file}: holds more than {MAX_VALUES} values; split it between exporters")
 
 
+def _refuse_no_break_spaces(file: Path, content: bytes) -> None:
+    for number, line in enumerate(content.splitlines(), 1):
+        if _MISPLACED_NO_BREAK_SPACE.match(line):
+            raise ConfigError(
+                f"{file}:{number}: holds U+00A0 (no-break space); type an ordinary space in its place"
+            )
+
+
 def _compose(file: Path, content: bytes) -> yaml.Node:
     """The limits are checked on the event stream, before the slow, recursive composer sees it."""
     try:
@@ -185,6 +195,7 @@ def read_document(file: Path) -> Value:
             content = stream.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise ConfigError(f"{file}: larger than {MAX_BYTES // 1024} KiB; split it between exporters")
+        _refuse_no_break_spaces(file, content)
         root = _compose(file, content)
     except OSError as error:
         raise ConfigError(f"{file}: cannot be read: {error.strerror}") from None

@@ -91,6 +91,13 @@ def test_a_no_break_space_may_stand_in_quotes_and_comments(entry):
     assert entry(f"table: t, pending: '{quoted}/*\u00a0*/'").pending.rstrip() == sql
 
 
+@pytest.mark.parametrize("line", ["~~dsn: host=b", "  dsn:~host=b", "  -~table: t", "  - table:~t"])
+def test_a_no_break_space_in_the_files_own_layout_is_named(tmp_path, line):
+    (file := tmp_path / "config.yml").write_bytes(f"queues:\n{line}".replace("~", "\u00a0").encode())
+    with pytest.raises(ConfigError, match=re.escape("config.yml:2: holds U+00A0 (no-break space); type")):
+        load(Sources((), file))
+
+
 def test_overrides_by_task_apply_in_their_order(entry):
     found = entry(
         "table: t, max_runtime: 15m, overrides: ["
