@@ -60,9 +60,8 @@ def _failing(series: Series[Tried], share: float, least: float) -> Failing | Non
 
 def _inferred(watch: Watch, queue: QueueView) -> Series[Tried]:
     """Where failures are not counted: from what they leave in the table, against all the table's deletes."""
-    exact = [
-        (when, depth) for when, depth in queue.depths if not depth.estimated.intersection(_LEFT_BY_FAILURES)
-    ]
+    counted = queue.depths_counting(_LEFT_BY_FAILURES)
+    exact = [(when, depth) for when, depth in counted if depth.estimated.isdisjoint(_LEFT_BY_FAILURES)]
     left = queue.retries or [(when, jobs_in(depth, _LEFT_BY_FAILURES)) for when, depth in exact]
     totals = {when: stats.totals for when, stats in watch.stats.get(queue.table.table, [])}
     seen = [(when, failures, totals[when]) for when, failures in left if when in totals]
@@ -85,10 +84,9 @@ def _tasks(queue: QueueView) -> Iterator[tuple[str, Series[Tried]]]:
 
 def _pile_shows_it_lasted(queue: QueueView, seconds: float) -> bool:
     """For a short watch: at the pace at which failed and retrying jobs grow, they took that long to pile up."""
-    piles = [
-        (when, jobs_in(depth, _LEFT_BY_FAILURES)) for when, depth in latest(queue.depths, _RECENT_SECONDS)
-    ]
-    grown = piles[-1][1] - piles[0][1]
+    recent = latest(queue.depths_counting(_LEFT_BY_FAILURES), _RECENT_SECONDS)
+    piles = [(when, jobs_in(depth, _LEFT_BY_FAILURES)) for when, depth in recent]
+    grown = piles[-1][1] - piles[0][1] if piles else 0
     return grown > 0 and piles[-1][1] / grown * span(piles) >= seconds
 
 

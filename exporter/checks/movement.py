@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from exporter.checks.findings import Remedy
-from exporter.checks.queue_view import QueueView, counts_failures, jobs_in
+from exporter.checks.queue_view import QueueView, counts_failures, has_counts, jobs_in
 from exporter.checks.watch import Watch, latest, span
 from exporter.collectors.row_locks import NAMED_AFTER_SECONDS, RowLocks
 from exporter.queues.layout import WAITING, State
@@ -48,11 +48,17 @@ def is_moving(queue: QueueView) -> bool | None:
     return False if due and due.seconds else None
 
 
-def backlog_evidence(queue: QueueView) -> list[str]:
-    first, now = queue.depths[0][1], queue.now
+def _waiting(queue: QueueView) -> str:
+    now, counted = queue.now, queue.depths_counting(WAITING)
+    if not has_counts(queue.table, now):
+        return "not all waiting jobs are counted yet"
     about = "about " if now.estimated & set(WAITING) else ""
-    change = f"{jobs_in(now) - jobs_in(first):+,.0f} in {duration(span(queue.depths))}"
-    lines = [f"{about}{jobs_in(now):,.0f} waiting, {change}"]
+    change = f"{jobs_in(now) - jobs_in(counted[0][1]):+,.0f} in {duration(span(counted))}"
+    return f"{about}{jobs_in(now):,.0f} waiting, {change}"
+
+
+def backlog_evidence(queue: QueueView) -> list[str]:
+    lines = [_waiting(queue)]
     flow, due = rates(queue), queue.stall.due
     if flow.ended and flow.enqueued is not None:
         lines.append(f"{flow.enqueued:,.1f} jobs/s arrive, and {flow.ended:,.1f} attempts/s end")
@@ -62,7 +68,7 @@ def backlog_evidence(queue: QueueView) -> list[str]:
         lines.append(
             f"no job has left this queue for {'' if due.has_moved else 'at least '}{duration(due.seconds)}"
         )
-    if overdue := now.jobs.get(State.OVERDUE):
+    if overdue := queue.now.jobs.get(State.OVERDUE):
         lines.append(f"{overdue:,.0f} are due but were never made ready")
     return lines
 

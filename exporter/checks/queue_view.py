@@ -24,7 +24,7 @@ class QueueView:
     name: str
     depths: Series[QueueDepth]
     flows: Series[QueueFlow]
-    """Since the counts last caught up. Empty where they are not known now."""
+    """Since the counts last caught up, or changed their outcomes. Empty where they are not known now."""
     retries: Series[float]
     stall: QueueStall
     running: RunningJobs | None
@@ -41,6 +41,10 @@ class QueueView:
     @property
     def has_no_worker(self) -> bool:
         return self.workers is not None and self.workers.alive == 0
+
+    def depths_counting(self, states: Sequence[State]) -> Series[QueueDepth]:
+        """For comparing: a count that is missing would pass for 0, and its return for growth."""
+        return [(when, depth) for when, depth in self.depths if has_counts(self.table, depth, states)]
 
     def took_a_job_within(self, seconds: float) -> bool:
         """Where this is false it may have all the same: only the oldest running job is known."""
@@ -74,10 +78,11 @@ def queue_views(watch: Watch) -> Iterator[QueueView]:
             depths[depth.table, name].append((when, queue))
     for when, flow in watch.series(Flow, lambda report: report):
         for name, counts in flow.by_name.items():
-            if flow.is_behind:
-                flows[flow.table, name].clear()
-            else:
-                flows[flow.table, name].append((when, counts))
+            series = flows[flow.table, name]
+            if flow.is_behind or (series and series[-1][1].attempts.keys() != counts.attempts.keys()):
+                series.clear()
+            if not flow.is_behind:
+                series.append((when, counts))
     for when, jobs in watch.series(RunningJobs, lambda report: report):
         for name, failures in jobs.retries.items():
             retries[jobs.table, name].append((when, failures))
