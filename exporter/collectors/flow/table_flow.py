@@ -1,6 +1,7 @@
 """One table's flow from poll to poll: when to read, and whether what was read can be believed."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 
 from exporter.collectors.collector import Context, Omission, Result
@@ -55,6 +56,11 @@ def countable_history(queue: QueueTable, in_recovery: bool) -> History | None:
     if history and history.successes is Successes.DELETED:
         return None if in_recovery or any(tally.queue for tally in queue.layout.tallies) else history
     return history
+
+
+def _statistics(context: Context) -> Mapping[int, TableStats]:
+    database = context.maybe(DatabaseStats)
+    return database.by_oid if database and not database.in_recovery else {}
 
 
 class TableFlow:
@@ -115,8 +121,7 @@ class TableFlow:
 
     async def _read_into(self, found: Counts, context: Context, history: History) -> None:
         session, scope, trails, retries = context.session, self._scope, self._trails_pace, self._retries_pace
-        database = context.maybe(DatabaseStats)
-        by_oid = database.by_oid if database and not database.in_recovery else {}
+        by_oid = _statistics(context)
         stats = by_oid.get(context.one(QueueTable).layout.table.oid)
         if scope.counts_tuples and stats:
             found.add(self._tuples.read(stats))
@@ -188,14 +193,18 @@ class TableFlow:
         self._watched = watched._replace(earlier=earlier)
 
     def _result(self, context: Context) -> Result:
-        shown, omissions = self._scope.shown, self._scope.omissions
+        queue, shown, omissions = context.one(QueueTable), self._scope.shown, self._scope.omissions
+        # Their own collector has failed, and says why. Counters that stood still would read as no work.
+        lacks_tuples = self._scope.counts_tuples and queue.layout.table.oid not in _statistics(context)
         if self._vanishing.is_likely:
             shown, omissions = Shown(), (*omissions, _DELETED)
         elif self._polls_behind >= _HIDDEN_WHEN_BEHIND_FOR:
             shown, omissions = Shown(), (*omissions, _BEHIND)
+        elif lacks_tuples:
+            shown = Shown()
         elif self._tuples.keeps_its_rows:
             shown = replace(shown, outcomes=())
-        entry = context.one(QueueTable).entry
+        entry = queue.entry
         expected: tuple[ExpectedRun, ...] = ()
         if entry.expected_runs:
             shows_successes = Event.SUCCEEDED in shown.outcomes or (
@@ -204,7 +213,11 @@ class TableFlow:
             watched = self._watched if shows_successes else None
             expected = tuple(expected_runs(entry, self._ledger, watched, shown.tasks))
             needs_tasks = any(each.task for each in entry.expected_runs)
-            if not omissions and (not shows_successes or (needs_tasks and not shown.tasks)):
+            if (
+                not omissions
+                and not lacks_tuples
+                and (not shows_successes or (needs_tasks and not shown.tasks))
+            ):
                 omissions = (_NO_SUCCESSES,)
         events = (Event.ENQUEUED, *shown.outcomes) if shown.enqueued else shown.outcomes
         by_name, names = self._ledger.by_name(shown), self._ledger.names

@@ -2,6 +2,7 @@
 
 from exporter.collectors.flow.ledger import POLLS_AT_ZERO
 from lab.process import wait_until
+from lab.stepping import SteppedExporter
 from lab.tallies import counted
 
 ADD = "INSERT INTO {} (payload) SELECT '1' FROM generate_series(1, {})"
@@ -36,3 +37,13 @@ def test_a_table_that_only_marks_its_rows_does_not_read_as_doing_nothing(queue, 
     queue.execute(f"{ADD.format('jobs', 5)}; UPDATE jobs SET status = 'done'")
     wait_until(lambda: poll().get("jobs_enqueued_total") == 5, "the new jobs")
     assert not poll().series("attempts_total")
+
+
+def test_counters_are_absent_while_the_statistics_cannot_be_read(queue):
+    function = "EXECUTE ON FUNCTION pg_stat_get_tuples_deleted"
+    with SteppedExporter(queue) as exporter:
+        assert exporter.poll().get("attempts_total", outcome="unknown") == 0
+        metrics = exporter.poll(f"REVOKE {function} FROM PUBLIC")
+        assert "table_stats" in metrics.failing()
+        assert metrics.series("attempts_total") == metrics.series("jobs_enqueued_total") == []
+        assert exporter.poll(f"GRANT {function} TO PUBLIC").get("attempts_total", outcome="unknown") == 0
