@@ -17,10 +17,12 @@ _POLLS_UNTIL_DEAD = 4
 _USUAL_POLL_SECONDS = 15
 
 _ORPHANED = Cure(
-    "Start a background job server. The one that has run longest fails these jobs, and they are then retried."
+    "Start a background job server. The one that has run longest fails these jobs, and those that have retries left"
+    " are then retried."
 )
 _STUCK = Cure(
-    "Delete the job in JobRunr's dashboard, which interrupts its thread, and requeue it there if it should run again."
+    "Delete the job in JobRunr's dashboard, which interrupts its thread, and requeue it there if it should run again.",
+    risk="A job that ignores the interrupt goes on, and will run twice if requeued.",
 )
 
 

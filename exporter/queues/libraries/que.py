@@ -42,9 +42,11 @@ def _crew(table: Table, lockers: Table | None, is_open: str) -> Crew:
         workers=Workers(Rows(lockers, alias="w"), _IS_CONNECTED),
         retries=retries,
         stuck_cure=Cure(
-            "Find the process that holds the job, and restart it. Another worker then takes the job.",
+            "Find the process that holds the job, and restart it. Que does not exit while a job hangs, so follow"
+            " SIGTERM with `kill -9`. Another worker then takes the job.",
             holders,
-            "Do not end its database connection instead: the job would keep running there, and start again elsewhere.",
+            "The process's other running jobs start again too. Do not end its database connection instead: the job"
+            " may keep running there, and start again elsewhere.",
         ),
     )
 
