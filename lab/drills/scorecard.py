@@ -13,11 +13,12 @@ PAGE = """\
 
 <!-- Written by `make drills`, from lab/drills/scorecard.py. -->
 
-A drill stages a real fault on its own PostgreSQL server, in real time. The exporter watches with its
-default poll interval, Prometheus scrapes every 15 s and evaluates the unmodified [rules](alerts.md), and
-Alertmanager delivers to a webhook with the example's routes. The drill checks which notifications arrive
-and whom they name, runs `pg-queue-exporter diagnose`, applies the [runbook's](runbooks.md) remedy and waits
-for the alert to resolve.
+A drill is a rehearsal that shows whether a real fault leads to the right alert. It stages the fault on its own
+PostgreSQL server, in real time. The exporter polls at its default interval, Prometheus scrapes it every 15 s and runs
+the unchanged [rules](alerts.md), and Alertmanager sends notifications to a webhook by the example's routes.
+
+The drill checks which notifications arrive and what they name, and runs `pg-queue-exporter diagnose`. Then it applies
+the [runbook's](runbooks.md) remedy, and waits for the alert to resolve.
 
 ```sh
 make drills                             # all of them, side by side; rewrites this page
@@ -29,15 +30,21 @@ make demo INCIDENT=notify-stall         # stage one, and apply the remedy yourse
 
 ## Faults
 
-*Delivered* counts from the start of the fault to the webhook, and *resolved* from the start of the remedy.
-*Names* are the words that the notification had to contain, and did. Any other warning or critical is a
-false alarm, except that the overlap may turn critical or report a real backlog, and that a warning of lock
-waits may come before their page. Some faults are left until their symptoms fire too, and those must be
-*held back* by Alertmanager. `diagnose` must report the first alert (*found*) and, where there is one, its
-culprit or cause (*named*). It watches for six seconds, unless the row gives a longer `--watch`, which a fault
-needs if only time tells it from a pause. Where the fault blinds it too, it gives
-no finding and must exit 3 with the reason. Where only the exporter is down, it must find nothing. The
-status page and `/api/v1/status` are read after each `diagnose`, and must pass the same test.
+Times are in minutes and seconds. The columns mean the following.
+
+- **Alert** is what had to be delivered. Some faults are left until their symptoms fire too, and Alertmanager must
+  keep those from being sent. They are marked *held back*.
+- **Delivered** is the time from the start of the fault to the notification.
+- **Names** are the words that the notification had to contain, and did.
+- **Resolved** is the time from the start of the remedy to the end of the alert.
+- **`diagnose`** must report the first alert (*found*) and its culprit or cause, if it has one (*named*). It watches
+  for six seconds, or for the `--watch` that is shown where a fault looks like a pause at first. If the fault keeps it
+  from reading the database (*blind*), it must give no finding, and exit 3 with the reason. If only the exporter is
+  down, it must find nothing.
+- **Status page** is what that page and `/api/v1/status` said after each `diagnose`. They must pass the same test.
+
+Any other warning or critical alert counts as a false alarm, with two exceptions. In `overlapping-queries`, the alert
+may turn critical and a real backlog may be reported. A warning of lock waits may also come before the critical alert.
 
 | Drill | Fault | Alert | Delivered | Names | Resolved | `diagnose` | Status page | Result |
 |---|---|---|---|---|---|---|---|---|
@@ -45,7 +52,8 @@ status page and `/api/v1/status` are read after each `diagnose`, and must pass t
 
 ## Healthy
 
-Each runs for ten minutes or more, and must deliver nothing. `diagnose` runs three times and must never exit 1 or 2.
+These scenes have no fault, though many look like one. Each runs for ten minutes or more, and no notification may be
+sent. `diagnose` runs three times, and must never report a warning (exit 1) or a critical finding (exit 2).
 
 | Drill | Scene | Notifications | `diagnose` | Status page | Result |
 |---|---|---|---|---|---|
@@ -53,12 +61,15 @@ Each runs for ten minutes or more, and must deliver nothing. `diagnose` runs thr
 
 ## Not drilled
 
-These are too slow or too large to stage, and are tested with promtool on written series only: the learned
-peak, the critical levels of the age, blocked jobs and notification queue alerts, a stored next run that has
-passed, and {undrilled}.
+Some cases are too slow or too large to stage. They are tested only with `promtool`, on series written for the test:
 
-`make test` replays each drill's recorded series against the current rules. A recording names the exporter
-that made it, and `.venv/bin/python -m lab.recording` lists those that the present code did not make.
+- The [expected peak](alerts.md#the-expected-peak) that the rules learn over several days.
+- The critical levels of the alerts for a job's age, blocked jobs and the notification queue.
+- A periodic job whose stored time for its next run has passed.
+- The alerts {undrilled}.
+
+Each drill records its metrics, and `make test` replays those recordings against the current rules. To list the
+recordings that another version of the exporter made, run `.venv/bin/python -m lab.recording`.
 """
 
 
