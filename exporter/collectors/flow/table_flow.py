@@ -202,8 +202,9 @@ class TableFlow:
             shown, omissions = Shown(), (*omissions, _BEHIND)
         elif lacks_tuples:
             shown = Shown()
-        elif self._tuples.keeps_its_rows:
-            shown = replace(shown, outcomes=())
+        elif self._scope.counts_tuples:
+            outcomes = self._tuples.known_outcomes(shown.outcomes, queue.layout, bool(self._scope.unfinished))
+            shown = replace(shown, outcomes=outcomes)
         entry = queue.entry
         expected: tuple[ExpectedRun, ...] = ()
         if entry.expected_runs:

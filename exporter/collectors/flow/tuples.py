@@ -6,6 +6,7 @@ from typing import NamedTuple
 from exporter.collectors.flow.counts import Counts, Key
 from exporter.collectors.table_stats import Relation, TableStats
 from exporter.queues.history import Event
+from exporter.queues.layout import Layout, State
 
 ONLY_QUEUE = Key("", "")
 
@@ -38,11 +39,24 @@ class TupleFlow:
         self._leaves: dict[int, _Leaf] | None = None
         self._undone_shares = (0.0, 0.0)
 
-    @property
-    def keeps_its_rows(self) -> bool:
-        """Rows are updated and none was ever deleted, so finished ones are probably only marked."""
+    def known_outcomes(
+        self, outcomes: tuple[Event, ...], layout: Layout, counts_retries: bool
+    ) -> tuple[Event, ...]:
+        """`counts_retries` says that the rows give the failures. The counters show only those that roll back."""
         leaves = (self._leaves or {}).values()
-        return any(leaf.updated for leaf in leaves) and not any(leaf.deleted for leaf in leaves)
+        is_updated = any(leaf.updated for leaf in leaves)
+        if is_updated and not any(leaf.deleted for leaf in leaves):
+            # Finished rows are probably only marked.
+            return ()
+        left_by_failures = (
+            tally for tally in layout.tallies if tally.state in (State.RETRYING, State.FAILED)
+        )
+        if not counts_retries and any(
+            is_updated or tally.table != layout.table for tally in left_by_failures
+        ):
+            # Failed jobs are marked or moved. A count of 0 would keep the alert from going by what they leave.
+            return tuple(outcome for outcome in outcomes if outcome is not Event.RETRIED)
+        return outcomes
 
     def read(self, stats: TableStats) -> Counts:
         found, leaves = Counts(), list(map(_Leaf.of, stats.leaves))

@@ -1,6 +1,9 @@
 """Tables whose finished rows vanish."""
 
+from exporter.checks.verdict import diagnose
+from exporter.checks.watch import Watch
 from exporter.collectors.flow.ledger import POLLS_AT_ZERO
+from exporter.config.alerts import Alerts
 from lab.process import wait_until
 from lab.stepping import SteppedExporter
 from lab.tallies import counted
@@ -47,3 +50,19 @@ def test_counters_are_absent_while_the_statistics_cannot_be_read(queue):
         assert "table_stats" in metrics.failing()
         assert metrics.series("attempts_total") == metrics.series("jobs_enqueued_total") == []
         assert exporter.poll(f"GRANT {function} TO PUBLIC").get("attempts_total", outcome="unknown") == 0
+
+
+def test_failures_that_are_marked_in_the_row_do_not_read_as_none(database):
+    database.execute("""
+        CREATE TABLE work (id int, state text, due timestamptz DEFAULT now());
+        INSERT INTO work SELECT n, 'new' FROM generate_series(1, 100) n""")
+    entry = {"table": "work", "pending": "state = 'new'", "due_at": "due", "failed": "state = 'bad'"}
+    steps = ("", "DELETE FROM work WHERE id <= 2", "UPDATE work SET state = 'bad' WHERE id <= 50")
+    snapshots = []
+    with SteppedExporter(database, {"queues": [entry]}) as exporter:
+        for step in (*steps, "UPDATE work SET state = 'bad' WHERE state = 'new'"):
+            metrics = exporter.poll(step)
+            snapshots.append(exporter.snapshot)
+    findings = {finding.name: finding.summary for finding in diagnose(Watch(snapshots), Alerts()).findings}
+    assert findings == {"PgQueueJobsFailing": "At least 98% of recent attempts failed."}
+    assert [sample.labels["outcome"] for sample in metrics.series("attempts_total")] == ["unknown"]
