@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from exporter.alerting.thresholds import Limits
 from exporter.checks.findings import Finding, Remedy, Severity, watch_decides
-from exporter.checks.queue_view import QueueView, counts_failures, jobs_in
+from exporter.checks.movement import MEND_THE_JOBS
+from exporter.checks.queue_view import QueueView, jobs_in
 from exporter.checks.watch import Series, Watch, latest, span
-from exporter.collectors.flow.report import Attempts
+from exporter.collectors.flow.report import Attempts, failures_among
 from exporter.queues.history import Event
 from exporter.queues.layout import WAITING, State
 from exporter.text import duration
@@ -34,8 +35,7 @@ class Failing(NamedTuple):
 
 
 def _tried(attempts: Attempts) -> Tried:
-    failures = attempts.get(Event.RETRIED, 0) + attempts.get(Event.FAILED, 0)
-    return Tried(failures, sum(attempts.values()) - attempts.get(Event.CANCELLED, 0))
+    return Tried(failures_among(attempts), sum(attempts.values()) - attempts.get(Event.CANCELLED, 0))
 
 
 def _share(first: Tried, last: Tried) -> float:
@@ -102,7 +102,7 @@ def _retried_again_and_again(queue: QueueView, least: float) -> bool:
 
 def check_failures(watch: Watch, limits: Limits, queue: QueueView) -> Finding | None:
     limit = limits["PgQueueJobsFailing"]
-    least, is_counted = limit["least_attempts"], bool(queue.flows and counts_failures(queue.flows[-1][1]))
+    least, is_counted = limit["least_attempts"], bool(queue.flows) and queue.flows[-1][1].failures is not None
     series = (
         [(when, _tried(flow.attempts)) for when, flow in queue.flows]
         if is_counted
@@ -132,10 +132,7 @@ def check_failures(watch: Watch, limits: Limits, queue: QueueView) -> Finding | 
     evidence = [f"{worst.failures:,.0f} attempts failed within {duration(watch.seconds)}"]
     if piles := " and ".join(left):
         evidence.append(f"the queue holds {piles}")
-    remedy = Remedy(
-        "Read the error in the workers' log. Roll back the last deploy, or mend what the jobs call.",
-        risk="Retrying failed jobs before that only uses up their attempts.",
-    )
+    remedy = Remedy(MEND_THE_JOBS, risk="Retrying failed jobs before that only uses up their attempts.")
     if severity == "info":
         remedy = Remedy(f"One bad batch, or a lasting fault? {watch_decides(limit['for'] + _RECENT_SECONDS)}")
     return Finding("PgQueueJobsFailing", severity, " ".join(sentences), evidence=evidence, remedies=[remedy])

@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 from exporter.checks.findings import Remedy
-from exporter.checks.queue_view import QueueView, counts_failures, has_counts, jobs_in
+from exporter.checks.queue_view import QueueView, has_counts, jobs_in
 from exporter.checks.watch import Watch, latest, span
 from exporter.collectors.row_locks import NAMED_AFTER_SECONDS, RowLocks
 from exporter.queues.layout import WAITING, State
 from exporter.text import duration
+
+MEND_THE_JOBS = "Read the error in the workers' log. Roll back the last deploy, or mend what the jobs call."
 
 _RECENT_SECONDS = 60
 _WHO_IS_CONNECTED = (
@@ -37,8 +39,11 @@ def rates(queue: QueueView) -> Rates:
     def rate(before: int | None, after: int | None) -> float | None:
         return None if before is None or after is None or after < before else (after - before) / seconds
 
-    failed = rate(first.failures, last.failures) if counts_failures(last) else None
-    return Rates(rate(first.enqueued, last.enqueued), rate(first.ended, last.ended), failed)
+    return Rates(
+        rate(first.enqueued, last.enqueued),
+        rate(first.ended, last.ended),
+        rate(first.failures, last.failures),
+    )
 
 
 def is_moving(queue: QueueView) -> bool | None:
@@ -89,10 +94,7 @@ def cause_of_standstill(watch: Watch, queue: QueueView) -> Cause:
         return Cause("Due jobs are not made ready.", promote)
     flow = rates(queue)
     if flow.failed and flow.failed == flow.ended:
-        mend = Remedy(
-            "Read the error in the workers' log. Roll back the last deploy, or mend what the jobs call."
-        )
-        return Cause("Workers take jobs, but their attempts fail.", mend)
+        return Cause("Workers take jobs, but their attempts fail.", Remedy(MEND_THE_JOBS))
     orphans = queue.running.orphaned_jobs.get(queue.name, 0) if queue.running else 0
     if (running := now.jobs.get(State.RUNNING, 0)) > orphans:
         return _held_slots(queue, running)

@@ -12,7 +12,6 @@ from exporter.collectors.metric import TableId
 from exporter.collectors.running import RunningJobs
 from exporter.collectors.stall import QueueStall, Stall
 from exporter.collectors.workers import WorkerCount
-from exporter.queues.history import Event
 from exporter.queues.layout import WAITING, State
 
 Key = tuple[TableId, str]
@@ -63,10 +62,6 @@ def jobs_in(depth: QueueDepth, states: Sequence[State] = WAITING) -> float:
 def has_counts(table: Depth, depth: QueueDepth, states: Sequence[State] = WAITING) -> bool:
     """Of each of these states that the table has. Otherwise `jobs_in` is only a part of them."""
     return all(tally.state in depth.jobs for tally in table.queue.layout.tallies if tally.state in states)
-
-
-def counts_failures(flow: QueueFlow) -> bool:
-    return Event.RETRIED in flow.attempts or Event.FAILED in flow.attempts
 
 
 def queue_views(watch: Watch) -> Iterator[QueueView]:

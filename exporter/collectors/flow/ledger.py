@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from exporter.collectors.flow.counts import Counts, Figure, Key
-from exporter.collectors.flow.report import BUCKETS, OTHER, QueueFlow, TaskFlow
+from exporter.collectors.flow.report import BUCKETS, FAILURES, OTHER, QueueFlow, TaskFlow
 from exporter.collectors.flow.roster import Name, Record, Roster
 from exporter.collectors.flow.scope import Shown
 from exporter.collectors.metric import NO_NAME, Distribution
@@ -122,7 +122,7 @@ class Ledger:
         for key, figures in seen:
             for record in (queues[key.queue], tasks[key]):
                 record.attempts += sum(figures.get(outcome, 0) for outcome in OUTCOMES)
-                record.failures += figures.get(Event.RETRIED, 0) + figures.get(Event.FAILED, 0)
+                record.failures += sum(figures.get(outcome, 0) for outcome in FAILURES)
         for key, record in tasks.items():
             record.is_pinned = self._is_pinned_task(key)
             queues[key.queue].is_pinned |= record.is_pinned or self._is_pinned_queue(key.queue)

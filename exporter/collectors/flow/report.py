@@ -39,6 +39,12 @@ METRICS = (ENQUEUED, ATTEMPTS, TASK_ATTEMPTS, LAST_SUCCESS, WAIT, RUN, EXPECT_EV
 Attempts = Mapping[Event, int]
 """By outcome. It has every outcome that the table can show, and is empty where attempts are not known."""
 
+FAILURES = (Event.RETRIED, Event.FAILED)
+
+
+def failures_among(attempts: Attempts) -> int:
+    return sum(attempts.get(outcome, 0) for outcome in FAILURES)
+
 
 @dataclass(frozen=True, slots=True)
 class TaskFlow:
@@ -63,8 +69,9 @@ class QueueFlow:
         return sum(self.attempts.values()) if self.attempts else None
 
     @property
-    def failures(self) -> int:
-        return self.attempts.get(Event.RETRIED, 0) + self.attempts.get(Event.FAILED, 0)
+    def failures(self) -> int | None:
+        is_counted = not self.attempts.keys().isdisjoint(FAILURES)
+        return failures_among(self.attempts) if is_counted else None
 
 
 @dataclass(frozen=True, slots=True)

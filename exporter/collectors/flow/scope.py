@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from exporter.collectors.collector import Omission
 from exporter.collectors.flow.index_check import Leaf, Part, cheapest, create_index, read_leaves
@@ -54,7 +55,7 @@ def _what(part: Trail | Unfinished) -> str:
 class _Access:
     def __init__(self, session: Session, layout: Layout, role: str, leaves: Sequence[Leaf]) -> None:
         self._session, self._layout, self._role, self._leaves = session, layout, role, leaves
-        self._fixes: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._fixes: dict[tuple[str, Literal["permission", "no_index"]], list[str]] = defaultdict(list)
 
     async def to(self, part: Part) -> Part | None:
         """In the form in which it is cheapest to read."""
@@ -77,12 +78,7 @@ class _Access:
     @property
     def omissions(self) -> tuple[Omission, ...]:
         return tuple(
-            Omission(
-                what,
-                "permission" if reason == "permission" else "no_index",
-                _MESSAGES[reason],
-                " ".join(dict.fromkeys(fixes)),
-            )
+            Omission(what, reason, _MESSAGES[reason], " ".join(dict.fromkeys(fixes)))
             for (what, reason), fixes in self._fixes.items()
         )
 

@@ -1,6 +1,7 @@
 """Notices that a library which can keep its successes has been set to delete them."""
 
 from exporter.collectors.flow.counts import Counts
+from exporter.collectors.flow.report import FAILURES
 from exporter.queues.history import Event
 
 _READINGS_WITH_DELETES = 3
@@ -22,7 +23,7 @@ class Vanishing:
         else:
             self._readings += deleted > 0
             self._deleted += deleted
-            self._failed += found.total(Event.FAILED) + found.total(Event.RETRIED)
+            self._failed += sum(map(found.total, FAILURES))
 
     @property
     def is_possible(self) -> bool:
