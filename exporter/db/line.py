@@ -8,10 +8,13 @@ from exporter.config.errors import ConfigError
 from exporter.config.model import Server
 from exporter.db.errors import ReadingError, Reason
 from exporter.db.link import Link, Rows
+from exporter.db.plans import Plans
 
 STOPPING = "the exporter is stopping"
 
 _FIRST_BACKOFF = 0.25
+# It runs under our search path, like all that follows the settings.
+_ACCOUNT = "SELECT date_part('epoch', clock_timestamp() - statement_timestamp()), pg_backend_pid()"
 
 
 class Transaction(NamedTuple):
@@ -19,19 +22,24 @@ class Transaction(NamedTuple):
     settings: str
     """Calls of set_config."""
     lock_timeout: float
+    may_keep_plan: bool = False
 
-    @property
-    def script(self) -> str:
+    def script(self, plans: Plans) -> str:
         """One message: the server never waits for us inside the transaction, and a pooler sees it whole."""
         milliseconds = max(1, round(self.lock_timeout * 1000))
-        return (
-            f"BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SELECT {self.settings},"
-            f" pg_catalog.set_config('lock_timeout', '{milliseconds}', true); {self.statements};"
-            " SELECT date_part('epoch', clock_timestamp() - statement_timestamp()); COMMIT"
+        settings = f"SELECT {self.settings}, pg_catalog.set_config('lock_timeout', '{milliseconds}', true)"
+        return plans.script(
+            [
+                ("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY", False),
+                (settings, True),
+                (self.statements, self.may_keep_plan),
+                (_ACCOUNT, True),
+                ("COMMIT", False),
+            ]
         )
 
     def waiting(self, seconds: float) -> "Transaction":
-        return Transaction(self.statements, self.settings, seconds)
+        return Transaction(self.statements, self.settings, seconds, self.may_keep_plan)
 
 
 class Payer(Protocol):
@@ -53,19 +61,18 @@ class Line:
 
     async def transact(self, transaction: Transaction, payer: Payer) -> Rows:
         """The server's time is added to the cost of `payer`."""
-        script = transaction.script
         async with self._one_at_a_time:
             was_open = self._link is not None
             try:
-                return await self._run(script, payer)
+                return await self._run(transaction, payer)
             except ReadingError as error:
                 # An idle connection may have been closed under us, which is no outage.
                 if not (was_open and error.reason is Reason.CONNECTION):
                     raise
                 self._retry_at = 0
-            return await self._run(script, payer)
+            return await self._run(transaction, payer)
 
-    async def _run(self, script: str, payer: Payer) -> Rows:
+    async def _run(self, transaction: Transaction, payer: Payer) -> Rows:
         if self._outage and (self._aborted or time.monotonic() < self._retry_at):
             raise self._outage.with_fix()
         deadline = self._server.tuning.client_deadline
@@ -74,10 +81,14 @@ class Line:
             if not self._link:
                 self._link = await Link.open(self._parameters(), deadline)
                 started = time.monotonic()
-            rows, [[server_seconds]] = await self._link.run(script, deadline, skip=1)
+            link = self._link
+            rows, [[server_seconds, pid]] = await link.run(transaction.script(link.plans), deadline, skip=1)
+            link.plans.succeeded(pid)
         except ReadingError as error:
             if self._aborted:
                 raise ReadingError(Reason.CONNECTION, STOPPING) from None
+            if self._link and self._link.plans.failed(error):
+                return await self._run(transaction, payer)
             if error.is_outage:
                 await self._back_off(error)
             elif error.reason is not Reason.LOCK_TIMEOUT:

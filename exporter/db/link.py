@@ -12,6 +12,7 @@ from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 
 from exporter.db.errors import ReadingError, Reason, translate
+from exporter.db.plans import Plans
 from exporter.db.quoting import literal
 
 APPLICATION_NAME = "pg-queue-exporter"
@@ -38,6 +39,7 @@ class Link:
         self._aborted = False
         self._codec = "utf-8"
         self.version = connection.info.server_version
+        self.plans = Plans(connection.info.backend_pid)
         self._results: list[PGresult] = []
         self._answer: asyncio.Future[None] | None = None
         self._watchdog: asyncio.TimerHandle | None = None

@@ -47,13 +47,17 @@ class Session:
         self._tuning = server.tuning
 
     async def read(self, query: str, row: Callable[..., Row], wait_for_locks: bool = True) -> list[Row]:
-        """For catalogs and statistics."""
+        """One SELECT, of catalogs and statistics."""
         settings = _settings(self._tuning.statement_timeout)
-        transaction = Transaction(query, settings, self._tuning.lock_timeout if wait_for_locks else 0)
+        lock_timeout = self._tuning.lock_timeout if wait_for_locks else 0
+        transaction = Transaction(query, settings, lock_timeout, may_keep_plan=True)
         return [row(*values) for values in await self.carrier.transact(transaction, self)]
 
     async def read_table(self, query: str, row: Callable[..., Row], prefer_index: bool = False) -> list[Row]:
-        """For users' tables and SQL: whatever it sets or notifies is undone."""
+        """For users' tables and SQL: whatever it sets or notifies is undone.
+
+        It is planned anew each time, since a queue's size and its due times change under a kept plan.
+        """
         if not row_security.reads_an_open_table(query):
             try:
                 return await self._read_table(query, row, prefer_index)
