@@ -28,15 +28,8 @@ class Transaction(NamedTuple):
         """One message: the server never waits for us inside the transaction, and a pooler sees it whole."""
         milliseconds = max(1, round(self.lock_timeout * 1000))
         settings = f"SELECT {self.settings}, pg_catalog.set_config('lock_timeout', '{milliseconds}', true)"
-        return plans.script(
-            [
-                ("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY", False),
-                (settings, True),
-                (self.statements, self.may_keep_plan),
-                (_ACCOUNT, True),
-                ("COMMIT", False),
-            ]
-        )
+        body = plans.script([(settings, True), (self.statements, self.may_keep_plan), (_ACCOUNT, True)])
+        return f"BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; {body}; COMMIT"
 
     def waiting(self, seconds: float) -> "Transaction":
         return Transaction(self.statements, self.settings, seconds, self.may_keep_plan)

@@ -60,7 +60,7 @@ def test_plans_are_few_and_renewed(database, monkeypatch):
         [kept] = await session.read(KEPT, int)
         assert kept <= 2
 
-    in_session(database.dsn("monitor"), scene)
+    in_session(database.dsn("monitor", options="-c default_transaction_isolation=serializable"), scene)
 
 
 def test_no_plan_is_left_on_a_pooler_s_connection(database):
