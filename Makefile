@@ -1,15 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-POSTGRES_VERSIONS ?= 13 14 15 16 17 18
+POSTGRES_VERSIONS ?= 13 14 15 16 17 18 19
 
-.PHONY: test lint demo drills bench test-matrix test-libraries test-image test-slow test-kubernetes
+# The lab starts the exporter hundreds of times, and each start would compile it anew.
+unexport PYTHONDONTWRITEBYTECODE
 
-# The tests start the exporter hundreds of times, and Python may be set to keep no bytecode by itself.
-test: lint
-	$(BIN)/python -m compileall -q exporter lab
-	$(BIN)/python -m lab.tools
+.PHONY: test lint tools demo drills bench test-matrix test-libraries test-image test-slow test-kubernetes
+
+test:
+	@$(MAKE) --no-print-directory --jobs=2 lint tools
 	$(BIN)/pytest -n 4 --dist loadfile
+
+# It needs only Python's own library, so it does not wait for the venv.
+tools:
+	$(PYTHON) -m lab.tools
 
 lint: $(READY)
 	$(BIN)/ruff check .

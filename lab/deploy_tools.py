@@ -49,7 +49,7 @@ def node_project() -> Path:
     npm = conda_program("nodejs", "npm")
     project = TOOLS / f"npm-{hashlib.sha256(repr(NPM_PACKAGES).encode()).hexdigest()[:8]}"
     done = project / ".complete"
-    with installing():
+    with installing(f"{project.name}.lock"):
         if not done.exists():
             project.mkdir(exist_ok=True)
             options = ("--prefix", str(project), "--no-package-lock", "--ignore-scripts", "--no-audit")

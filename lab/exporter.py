@@ -11,6 +11,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
+from lab.forked import fork
 from lab.process import Process, free_port, port_is_open, wait_until
 from lab.tools import program_environment
 
@@ -54,20 +55,23 @@ def run(
     config: Config | None = None,
     env: Mapping[str, str] | None = None,
     timeout: float = 120,
+    forked: bool = False,
 ) -> subprocess.CompletedProcess[str]:
-    """Runs a one-shot command, with `config` written to a file for it."""
+    """Runs a one-shot command, with `config` written to a file for it. `forked` skips the start-up."""
     with tempfile.NamedTemporaryFile("w", suffix=".yml") as file:
         if config is not None:
             yaml.safe_dump(dict(config), file)
             file.flush()
             arguments = (*arguments, "--config.file", file.name)
         environment = program_environment(COMMAND) | dict(env or {})
-        command = [COMMAND, *arguments]
+        command = [str(part) for part in (COMMAND, *arguments)]
+        if forked:
+            return fork(command, environment, timeout)
         return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=timeout)
 
 
 def collect(dsn: str, config: Config | None = None) -> Metrics:
-    return Metrics(run("collect", "--dsn", dsn, config=config).stdout)
+    return Metrics(run("collect", "--dsn", dsn, config=config, forked=True).stdout)
 
 
 class Exporter(Process):
@@ -108,11 +112,11 @@ class Exporter(Process):
     def wait_for(
         self, check: Callable[[Metrics], object], path: str = "/metrics", timeout: float = 60
     ) -> Metrics:
-        """The first scrape that passes `check`."""
+        """The first scrape that passes `check`. Those before the first poll ends lack readings, and do not count."""
 
         def passing() -> Metrics | None:
             metrics = self.scrape(path)
-            return metrics if check(metrics) else None
+            return metrics if metrics.get("polls_total") != 0 and check(metrics) else None
 
         try:
             return wait_until(passing, "the metrics", timeout, pause=0.1)

@@ -13,27 +13,35 @@ from exporter.db.session import Session
 from exporter.queues.layout import Layout, State
 from exporter.queues.recognition import find_queues
 from lab.exporter import Config, Metrics, run
-from lab.postgres import Database
+from lab.postgres import PROVIDER, Database
 from lab.tools import postgres_bin, program_environment
 
 _roles = (f"least{number}" for number in itertools.count())
 
 
 def discover(dsn: str, config: Config | None = None) -> str:
-    done = run("discover", "--dsn", dsn, config=config)
+    done = run("discover", "--dsn", dsn, config=config, forked=True)
     if done.returncode:
         raise RuntimeError(f"discover failed:\n{done.stderr}")
     return done.stdout
 
 
-def printed_sql(report: str) -> list[str]:
-    return [line.removeprefix("#> ") for line in report.split("\n") if line.startswith("#> ")]
+def printed_sql(report: str, mark: str = "#> ") -> list[str]:
+    return [line.removeprefix(mark) for line in report.split("\n") if line.startswith(mark)]
 
 
 def run_in_psql(database: Database, lines: Sequence[str]) -> None:
+    """As the administrator, but for the setting of which `discover` says that it needs a superuser."""
+    settings = [line for line in lines if line.endswith("SET pg_stat_statements.track = 'none';")]
+    _psql(database, "postgres", [line for line in lines if line not in settings])
+    if settings:
+        _psql(database, PROVIDER, settings)
+
+
+def _psql(database: Database, user: str, lines: Sequence[str]) -> None:
     psql = postgres_bin() / "psql"
     done = subprocess.run(
-        [psql, "--no-psqlrc", "--set=ON_ERROR_STOP=1", database.dsn(client_encoding="UTF8")],
+        [psql, "--no-psqlrc", "--set=ON_ERROR_STOP=1", database.dsn(user, client_encoding="UTF8")],
         input="\n".join(lines),
         env=program_environment(psql),
         capture_output=True,
@@ -50,9 +58,13 @@ def new_role(database: Database) -> str:
 
 
 def least_role(database: Database, config: Config | None = None) -> str:
-    """A new role that has been given what `discover` printed for it."""
+    """A new role that has been given what `discover` printed for it: on a managed server, the policies."""
     role = new_role(database)
-    run_in_psql(database, printed_sql(discover(database.dsn(role), config)))
+    report = discover(database.dsn(role), config)
+    lines = printed_sql(report)
+    if database.server.managed:
+        lines = [line for line in lines if not line.endswith(" BYPASSRLS;")] + printed_sql(report, "#= ")
+    run_in_psql(database, lines)
     return role
 
 
@@ -113,7 +125,8 @@ def multiply(database: Database, table: str, where: str, copies: int) -> None:
             values[column] = "gen_random_uuid()"
         else:
             values[column] = f"(SELECT max({column}) FROM {table}) + n"
-    database.execute(f"""
+    statement = f"""
         SET session_replication_role = replica;
         INSERT INTO {table} ({", ".join(values)}) OVERRIDING SYSTEM VALUE SELECT {", ".join(values.values())}
-        FROM (SELECT * FROM {table} j WHERE {where} LIMIT 1) one, generate_series(1, {copies}) n""")
+        FROM (SELECT * FROM {table} j WHERE {where} LIMIT 1) one, generate_series(1, {copies}) n"""
+    database.execute(statement, PROVIDER)

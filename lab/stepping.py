@@ -3,12 +3,18 @@
 import asyncio
 import tempfile
 import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Self
 
 import yaml
 
+from exporter.checks.findings import Diagnosis, Finding
+from exporter.checks.verdict import diagnose
+from exporter.checks.watch import Watch
+from exporter.config.alerts import Alerts
 from exporter.config.load import Sources, load
+from exporter.config.model import Server
 from exporter.http.exposition import Format, render
 from exporter.poller.server import ServerPoller
 from exporter.poller.snapshot import Snapshot
@@ -22,19 +28,21 @@ def metrics_of(snapshot: Snapshot) -> Metrics:
     return Metrics(render(snapshot, True, Format.negotiate("text/plain")).decode())
 
 
-class SteppedExporter:
-    snapshot: Snapshot
+def _configured(dsn: str, config: Config | None) -> Server:
+    with tempfile.NamedTemporaryFile("w", suffix=".yml") as file:
+        yaml.safe_dump(dict(config or {}), file)
+        file.flush()
+        server = load(Sources([library.name for library in LIBRARIES], Path(file.name), dsn)).server
+    assert server
+    return server
 
+
+class SteppedExporter:
     def __init__(self, database: Database, config: Config | None = None, user: str = "monitor") -> None:
-        with tempfile.NamedTemporaryFile("w", suffix=".yml") as file:
-            yaml.safe_dump(dict(config or {}), file)
-            file.flush()
-            names = [library.name for library in LIBRARIES]
-            server = load(Sources(names, Path(file.name), database.dsn(user))).server
-        assert server
         self.database = database
+        self.snapshots: list[Snapshot] = []
         self.loop = asyncio.Runner()
-        self.poller = ServerPoller(server)
+        self.poller = ServerPoller(_configured(database.dsn(user), config))
 
     def __enter__(self) -> Self:
         return self
@@ -43,14 +51,31 @@ class SteppedExporter:
         self.loop.run(self.poller.stop())
         self.loop.close()
 
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.snapshots[-1]
+
+    def reload(self, dsn: str, config: Config | None = None) -> None:
+        self.loop.run(self.poller.stop())
+        self.poller = ServerPoller(_configured(dsn, config), memory=self.poller.memory)
+
     def poll(self, after: str = "") -> Metrics:
         """`after` runs first, and has reached the server's statistics by the time of the poll."""
         if after:
-            with self.database.connect() as connection:
-                connection.execute(after)
-                alive = f"SELECT 1 FROM pg_stat_activity WHERE pid = {connection.info.backend_pid}"
-            wait_until(lambda: not self.database.execute(alive), "the backend to report", pause=0.01)
+            self.database.execute(after)
             if self.database.server.version < 15:
                 time.sleep(0.6)
-        self.snapshot = self.loop.run(self.poller.poll_once())
+        self.snapshots.append(self.loop.run(self.poller.poll_once()))
         return metrics_of(self.snapshot)
+
+    def poll_until(self, check: Callable[[Metrics], object]) -> Metrics:
+        return wait_until(
+            lambda: metrics if check(metrics := self.poll()) else None, "the metrics", pause=0.1
+        )
+
+    def diagnosis(self, **thresholds: Mapping[str, float]) -> Diagnosis:
+        """Of all the polls so far."""
+        return diagnose(Watch(self.snapshots), Alerts(thresholds=thresholds))
+
+    def findings(self, name: str, **limits: float) -> list[Finding]:
+        return [finding for finding in self.diagnosis(**{name: limits}).findings if finding.name == name]

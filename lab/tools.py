@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -70,13 +71,13 @@ def unpack_debian_into(root: Path, *packages: str) -> None:
             _run("dpkg", "-x", archive, root, advice=advice)
 
 
-def unpack_debian(package: str) -> Path:
-    done = DEBIAN_ROOT / f".{package}"
-    with installing():
-        if not done.exists():
-            print(f"Unpacking {package} into {DEBIAN_ROOT}", file=sys.stderr)
-            unpack_debian_into(DEBIAN_ROOT, package)
-            done.touch()
+def unpack_debian(*packages: str) -> Path:
+    with installing("debian.lock"):
+        if missing := [package for package in packages if not (DEBIAN_ROOT / f".{package}").exists()]:
+            print(f"Unpacking {' '.join(missing)} into {DEBIAN_ROOT}", file=sys.stderr)
+            unpack_debian_into(DEBIAN_ROOT, *missing)
+            for package in missing:
+                (DEBIAN_ROOT / f".{package}").touch()
     return DEBIAN_ROOT
 
 
@@ -112,7 +113,7 @@ def _from_debian_forky(name: str, needed: str, *packages: str) -> Path:
     """The folder with the programs of packages that bookworm has too old, from this machine's mirror."""
     root = TOOLS / name
     advice = f"Put the programs of Debian forky's {' and '.join(packages)} in {root / 'usr/bin'}."
-    with installing(), tempfile.TemporaryDirectory() as folder:
+    with installing(f"{name}.lock"), tempfile.TemporaryDirectory() as folder:
         if not (root / "usr/bin" / needed).exists():
             print(f"Unpacking {name} into {root}", file=sys.stderr)
             _unpack_with(_apt_for(folder, "forky", advice=advice), folder, root, *packages, advice=advice)
@@ -182,11 +183,15 @@ def conda_prefix(name: str, *packages: str) -> Path:
     return prefix
 
 
+def _installed(name: str) -> str | None:
+    return shutil.which(name) or shutil.which(DEBIAN_PROGRAMS[name][1])
+
+
 @cache
 def program(name: str) -> Path:
     """The installed program, else Debian's, unpacked. Run it with `program_environment()`."""
     package, debian_name = DEBIAN_PROGRAMS[name]
-    if found := shutil.which(name) or shutil.which(debian_name):
+    if found := _installed(name):
         return Path(found)
     root = unpack_debian(package)
     # Debian's /usr/bin/chromium is a script that only works from /usr.
@@ -229,13 +234,14 @@ def postgres_bin() -> Path:
 
 def main() -> None:
     """Fetches what `make test` needs, so that a missing tool stops it with one message."""
+    names = ("prometheus", "promtool", "alertmanager", "amtool", "pgbouncer", "chromium", "openssl")
+    packages = sorted({"libfaketime", *(DEBIAN_PROGRAMS[name][0] for name in names if not _installed(name))})
     try:
-        postgres_bin()
-        for name in ("prometheus", "promtool", "alertmanager", "amtool", "pgbouncer", "chromium", "openssl"):
-            program(name)
-        unpack_debian("libfaketime")
-        prometheus_3()
-        victoria_metrics()
+        with ThreadPoolExecutor() as pool:
+            fetches = [pool.submit(fetch) for fetch in (postgres_bin, prometheus_3, victoria_metrics)]
+            unpack_debian(*packages)
+            for fetch in fetches:
+                fetch.result()
     except MissingTool as error:
         sys.exit(str(error))
 

@@ -5,6 +5,9 @@ import pytest
 from lab.postgres import Postgres
 from lab.workload import REFERENCE_QUEUE
 
+# In every test, the administrator is no superuser unless the test asks for one.
+Postgres.managed = True
+
 _names = (f"db{number}" for number in itertools.count())
 
 

@@ -25,7 +25,7 @@ AWKWARD = "a\"} or up{b='\\ {{ .x }} << y >> <% z %> %{HOME} $a: #é😀\u2028\n
 
 
 def printed_rules(folder, **alerts):
-    done = run("rules", config={"alerts": alerts})
+    done = run("rules", config={"alerts": alerts}, forked=True)
     assert (done.returncode, done.stderr) == (0, "")
     (folder / "rules.yml").write_text(done.stdout)
     return folder / "rules.yml"

@@ -45,7 +45,7 @@ class Scene:
     def verdicts(self):
         """{database: (holder's labels or None, age in seconds, whether VACUUM left the dead rows)}"""
         with Exporter(
-            self.server.dsn(user="monitor"), config={"databases": list(self.databases)}
+            self.server.dsn(user="monitor"), config={"databases": list(self.databases)}, poll_interval="500ms"
         ) as exporter:
             exporter.after_polls()
             for database in self.databases.values():

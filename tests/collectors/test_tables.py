@@ -26,7 +26,9 @@ def test_tuples_churn_and_toast(queue):
         " WHERE id <= 10; DELETE FROM jobs WHERE id <= 20"
     )
     with Exporter(queue.dsn("monitor")) as exporter:
-        metrics = exporter.wait_for(lambda m: m.get("table_tuples_total", operation="delete") == 20)
+        metrics = exporter.wait_for(
+            lambda m: m.get("table_tuples_total", operation="delete") == 20 and m.series("table_size_bytes")
+        )
     assert [metrics.get("table_tuples_total", operation=op) for op in ("insert", "update")] == [100, 10]
     assert (metrics.get("table_live_tuples"), metrics.get("table_dead_tuples")) == (80, 30)
     assert metrics.get("table_dead_tuple_ratio") == pytest.approx(30 / 110)
@@ -107,7 +109,7 @@ def test_a_queue_past_its_threshold_while_every_worker_is_busy():
 def test_partitions_report_once_as_their_parent(database):
     database.execute(PARTITIONED)
     with Exporter(database.dsn("monitor")) as exporter:
-        metrics = exporter.wait_for(lambda m: m.get("table_live_tuples") == 30)
+        metrics = exporter.wait_for(lambda m: m.get("table_live_tuples") == 30 and m.series("jobs"))
         assert {s.labels["relname"] for s in metrics.samples if "relname" in s.labels} == {"jobs"}
         assert metrics.get("jobs", state="ready") == 30
         assert metrics.get("table_size_bytes", part="heap") == 2 * 8192
@@ -116,8 +118,9 @@ def test_partitions_report_once_as_their_parent(database):
             metrics.get("table_autovacuum_threshold_tuples"),
         ) == (0, 999)
         database.execute("DROP TABLE low")
-        metrics = exporter.after_polls()
-    assert (metrics.get("jobs", state="ready"), metrics.get("table_live_tuples")) == (20, 20)
+        metrics = exporter.wait_for(
+            lambda m: m.get("jobs", state="ready") == m.get("table_live_tuples") == 20
+        )
     assert metrics.get("table_tuples_total", operation="insert") == 30
 
 

@@ -96,7 +96,7 @@ def test_the_commands_print_no_password(command):
         ["--dsn", f"postgresql://u:{MARK}%{MARK}@{address}/d"],
         ["--dsn", "host=127.0.0.1", f"password={MARK}"],
     ):
-        result = run(command, "--log.level", "debug", *arguments)
+        result = run(command, "--log.level", "debug", *arguments, forked=True)
         assert result.returncode != 0
         assert MARK not in result.stdout + result.stderr
         assert "Traceback" not in result.stderr

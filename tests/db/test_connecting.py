@@ -22,7 +22,7 @@ def guarded():
         certificate, key = server.authority.issue("server")
         hand_to_server_user(server.folder)
         (server.data / "pg_hba.conf").write_text(
-            "host all postgres 127.0.0.1/32 trust\nhostssl all monitor 127.0.0.1/32 scram-sha-256\n"
+            "host all postgres,provider 127.0.0.1/32 trust\nhostssl all monitor 127.0.0.1/32 scram-sha-256\n"
         )
         server.stop()
         server.configure(ssl="on", ssl_cert_file=certificate, ssl_key_file=key)

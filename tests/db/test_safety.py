@@ -2,6 +2,7 @@ import pytest
 
 from exporter.db.quoting import identifier, literal
 from lab.exporter import Exporter, collect, run
+from lab.postgres import PROVIDER
 from lab.workload import REFERENCE_QUEUE
 
 TRIPWIRE = "LANGUAGE plpgsql AS $$BEGIN RAISE LOG 'tripwire run by %', current_user; RETURN {}; END$$"
@@ -53,7 +54,7 @@ def test_operator_sql_cannot_write_even_as_a_superuser(queue, pending):
         "INSERT INTO jobs DEFAULT VALUES;"
         "CREATE FUNCTION wipe() RETURNS bool LANGUAGE sql AS 'DELETE FROM public.jobs; SELECT true'"
     )
-    metrics = collect(queue.dsn(), {"queues": [{"table": "jobs", "pending": pending}]})
+    metrics = collect(queue.dsn(PROVIDER), {"queues": [{"table": "jobs", "pending": pending}]})
     assert "depth" in metrics.failing()
     assert queue.execute("SELECT count(*), nextval('jobs_id_seq') FROM jobs") == [(1, 2)]
 
@@ -63,7 +64,8 @@ def test_operator_sql_cannot_notify_and_leaves_the_rollback_rate_alone(queue):
     with queue.connect() as listener:
         listener.execute("LISTEN leak")
         metrics = collect(
-            queue.dsn(), {"queues": [{"table": "jobs", "pending": "pg_notify('leak', '') IS NOT NULL"}]}
+            queue.dsn(PROVIDER),
+            {"queues": [{"table": "jobs", "pending": "pg_notify('leak', '') IS NOT NULL"}]},
         )
         listener.execute("NOTIFY leak, 'control'")
         assert [note.payload for note in listener.notifies(timeout=0.2)] == ["control"]

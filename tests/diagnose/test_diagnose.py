@@ -29,6 +29,7 @@ def diagnose(database, *flags, watch="300ms", config=None):
         watch,
         *flags,
         config=config,
+        forked=True,
     )
     report = json.loads(result.stdout)
     assert result.returncode == ["healthy", "warning", "critical", "unknown"].index(report["status"])
@@ -197,7 +198,7 @@ def test_a_stalled_commit_is_critical_and_its_remedy_works(own_server):
         assert "4242" in text
         for form in ("text", "json"):
             flags = ("--watch", "1500ms", "--no-query-text", "--format", form)
-            pasted = run("diagnose", "--dsn", app.dsn("monitor"), *flags).stdout
+            pasted = run("diagnose", "--dsn", app.dsn("monitor"), *flags, forked=True).stdout
             assert "invoicer" in pasted
             assert "card" not in pasted
         apply(app, finding["remedies"][1])

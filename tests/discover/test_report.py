@@ -6,7 +6,7 @@ from exporter.config.load import Sources, load
 from exporter.db.quoting import identifier
 from lab.exporter import Metrics, collect, run
 from lab.library_checks import discover, jobs, new_role, printed_sql, run_in_psql, series_names
-from lab.postgres import Postgres
+from lab.postgres import PROVIDER, Postgres
 from lab.process import free_port
 from lab.workload import CLAIM, ENQUEUE, REFERENCE_OUTBOX, REFERENCE_QUEUE
 
@@ -53,7 +53,7 @@ def test_the_printed_grants_get_every_metric_but_no_payload(database):
 
     assert "CANNOT BE READ" not in discover(database.dsn(role))
     metrics = collect(database.dsn(role))
-    assert series_names(metrics) == series_names(collect(database.dsn()))
+    assert series_names(metrics) == series_names(collect(database.dsn(PROVIDER)))
     assert jobs(metrics) == {"jobs": {"ready": 2}}
     assert metrics.get("claim_calls_total") == 1
     for table in ("jobs", "app_outbox"):
@@ -65,7 +65,7 @@ def test_a_superuser_is_given_a_role_to_monitor_with(own_server):
     database = own_server.create_database("app")
     database.execute(f"{REFERENCE_QUEUE} {ENQUEUE} REVOKE CONNECT ON DATABASE app FROM PUBLIC")
     for _ in range(2):
-        run_in_psql(database, printed_sql(discover(database.dsn())))
+        run_in_psql(database, printed_sql(discover(database.dsn(PROVIDER))))
     metrics = collect(database.dsn("pgqueue_monitor"))
     assert metrics.failing() == set()
     assert jobs(metrics) == {"jobs": {"ready": 1}}

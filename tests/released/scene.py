@@ -47,7 +47,7 @@ _SETTINGS = ("pgqueue_max_wait_seconds",)
 
 @contextmanager
 def released_database():
-    with Postgres({"autovacuum_naptime": "1d"}) as server:
+    with Postgres({"autovacuum_naptime": "1d"}, managed=False) as server:
         database = server.create_database("app")
         database.execute(Path(__file__).with_name("database.sql").read_text())
         for statement in (_CLAIM, _CLAIM, _CLAIM, "NOTIFY wake_up", "VACUUM ANALYZE"):

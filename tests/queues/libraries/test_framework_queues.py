@@ -13,6 +13,7 @@ from exporter.db.quoting import literal, qualified
 from exporter.queues.libraries import LIBRARIES
 from lab.exporter import collect
 from lab.library_checks import discover, jobs, layouts, least_role, multiply, series_names
+from lab.postgres import PROVIDER
 
 REPORTS = {"reports": {"ready": 1}}
 BUSY = {"ready": 3, "running": 1}
@@ -126,7 +127,7 @@ def filled(server, install):
     database = server.create_database("framework_queues")
     started = time.time()
     fill(database, install)
-    metrics = collect(database.dsn())
+    metrics = collect(database.dsn(PROVIDER))
     yield SimpleNamespace(database=database, metrics=metrics, seconds=time.time() - started + 1)
     database.drop()
 

@@ -4,6 +4,7 @@ import psycopg
 import pytest
 
 from lab.library_checks import discover, jobs, printed_sql
+from lab.postgres import PROVIDER
 from lab.stepping import SteppedExporter
 from lab.workload import REFERENCE_QUEUE
 
@@ -25,21 +26,21 @@ def figures(exporter):
 
 
 def test_the_administrator_can_run_what_discover_prints_and_then_everything_works(own_server, install):
-    database = own_server.create_managed_database("app", "administrator")
-    database.execute("CREATE EXTENSION pg_stat_statements")  # Providers let their administrator do this.
-    with database.connect("administrator") as administrator:
+    database = own_server.create_database("app")
+    database.execute("CREATE EXTENSION pg_stat_statements")
+    with database.connect() as administrator:
         administrator.execute(f"{REFERENCE_QUEUE} INSERT INTO jobs (payload) VALUES ('{{}}')")
         administrator.execute("REVOKE CONNECT ON DATABASE app FROM PUBLIC")
         install(administrator, "graphile_worker_16", "graphile_worker")
         install(administrator, "river", "river")
         administrator.execute("ALTER TABLE river.river_leader ENABLE ROW LEVEL SECURITY")
         for _ in range(2):
-            for statement in printed_sql(discover(database.dsn("administrator"))):
+            for statement in printed_sql(discover(database.dsn())):
                 administrator.execute(statement)
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             administrator.execute("ALTER ROLE pgqueue_monitor BYPASSRLS")
 
-        with SteppedExporter(database, PATIENT, "postgres") as exporter:
+        with SteppedExporter(database, PATIENT, PROVIDER) as exporter:
             expected = figures(exporter)
         assert all(expected["jobs"].values())
         with SteppedExporter(database, PATIENT, "pgqueue_monitor") as exporter:

@@ -19,6 +19,7 @@ from lab.library_checks import (
     ready_counts_are_indexed,
     series_names,
 )
+from lab.postgres import PROVIDER
 
 EMAILS = {"ready": 3, "scheduled": 1, "retrying": 1, "running": 1, "failed": 1}
 USUAL = {"emails": EMAILS, "reports": {"ready": 1}}
@@ -99,7 +100,7 @@ def filled(server, install):
         for name in CASES:
             install(worker, name, schema(name))
         bystander.execute("SELECT pg_advisory_lock(1)")  # Not a Que worker, so job 1 stays ready.
-        metrics = collect(database.dsn())
+        metrics = collect(database.dsn(PROVIDER))
         seconds = time.time() - started + 1
         yield SimpleNamespace(database=database, metrics=metrics, seconds=seconds, layouts=layouts(database))
     database.drop()

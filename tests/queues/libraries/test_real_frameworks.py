@@ -11,6 +11,7 @@ import pytest
 from lab.exporter import collect
 from lab.libraries import run_with_framework
 from lab.library_checks import discover, jobs, least_role, series_names
+from lab.postgres import PROVIDER
 from lab.process import wait_until
 from lab.stepping import SteppedExporter
 
@@ -75,7 +76,7 @@ def real(request, server):
     started = time.time()
     run(case, database, "install")
     run(case, database, "fill")
-    metrics = collect(database.dsn())
+    metrics = collect(database.dsn(PROVIDER))
     yield SimpleNamespace(case=case, database=database, metrics=metrics, seconds=time.time() - started + 1)
     database.drop()
 

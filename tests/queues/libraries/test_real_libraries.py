@@ -11,6 +11,7 @@ import pytest
 from lab.exporter import collect
 from lab.libraries import node, node_modules, python_environment
 from lab.library_checks import discover, jobs, layouts, least_role, ready_counts_are_indexed, series_names
+from lab.postgres import PROVIDER
 from lab.tools import program_environment
 
 pytestmark = pytest.mark.libraries
@@ -114,7 +115,7 @@ def test_discover_suggests_none_of_its_other_tables(real):
 def test_the_printed_grants_get_all_that_a_superuser_gets_but_no_payload(real):
     role = least_role(real.database)
     metrics = collect(real.database.dsn(role))
-    as_superuser = series_names(collect(real.database.dsn()))
+    as_superuser = series_names(collect(real.database.dsn(PROVIDER)))
     # A job gains series once it has run for 10 s, which may be between two looks.
     assert series_names(metrics) <= as_superuser <= series_names(collect(real.database.dsn(role)))
     assert jobs(metrics) == real.case.jobs

@@ -10,6 +10,7 @@ import pytest
 
 from lab.libraries import python_environment
 from lab.library_checks import least_role, multiply
+from lab.postgres import PROVIDER
 from lab.process import wait_until
 from lab.tools import program_environment
 
@@ -34,7 +35,7 @@ def after(database, watch):
         subprocess.run(command, env=program_environment(python), capture_output=True, timeout=100, check=True)
         database.execute(f"ALTER DATABASE {database.name} SET timezone = 'Asia/Shanghai'")
         role = least_role(database)
-        database.execute(f"ALTER ROLE {role} RESET pg_stat_statements.track")
+        database.execute(f"ALTER ROLE {role} RESET pg_stat_statements.track", PROVIDER)
         poll = watch(database, user=role)
 
         def checked():

@@ -1,28 +1,9 @@
 import os
-import sys
 from datetime import timedelta
 
-import django
-from django.conf import settings
 from django.core.management import call_command
 from django.utils import timezone
-from psycopg.conninfo import conninfo_to_dict
-
-server = conninfo_to_dict(sys.argv[1])
-settings.configure(
-    INSTALLED_APPS=["django_tasks", "django_tasks_db"],
-    DATABASES={
-        "default": {
-            "ENGINE": "django.db.backends.postgresql",
-            "NAME": server.pop("dbname"),
-            "OPTIONS": server,
-        }
-    },
-    TASKS={"default": {"BACKEND": "django_tasks_db.DatabaseBackend", "QUEUES": ["emails", "reports"]}},
-)
-django.setup()
-
-from django_tasks import task  # noqa: E402 - needs the settings
+from django_tasks_project import task
 
 
 @task(queue_name="emails")
