@@ -35,7 +35,8 @@ test-matrix: $(READY)
 		echo "PostgreSQL $$version"; \
 		PG_VERSION=$$version $(BIN)/python -m lab.tools && \
 		PG_VERSION=$$version $(BIN)/pytest -q -n 4 --dist loadfile \
-			tests/causes tests/checks tests/collectors tests/db tests/diagnose tests/discover tests/poller tests/queues || exit 1; \
+			tests/causes tests/checks tests/collectors tests/db tests/diagnose tests/discover tests/poller tests/queues \
+			tests/lab/test_postgres.py || exit 1; \
 	done
 
 test-libraries: $(READY)

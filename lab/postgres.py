@@ -35,8 +35,9 @@ DEFAULT_SETTINGS = {
 PROVIDER = "provider"
 # What a provider's console or hooks do for an administrator whom plain PostgreSQL would refuse.
 _PROVIDERS_WORK = re.compile(
-    r"""(?:^|(?<=;)) \s*
-        ((?: CREATE\ EXTENSION | CHECKPOINT | SELECT\ (?:\w+\.)?pg_(?:stat_\w*reset|switch_wal|promote) ) [^;]*)""",
+    r"""(?:^|(?<=;)) \s* (
+        (?: CREATE\ EXTENSION | CHECKPOINT | SELECT\ (?:\w+\.)?pg_(?:stat_\w*reset|switch_wal|promote)
+          | (?:GRANT|REVOKE)\ EXECUTE\ ON\ FUNCTION\ pg_ ) [^;]* )""",
     re.VERBOSE,
 )
 _ROLES = """

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lab.postgres import Database, Postgres
+from lab.postgres import PROVIDER, Database, Postgres
 from lab.process import wait_until
 
 
@@ -47,4 +47,4 @@ def exporter_pids(server: Postgres) -> list[int]:
     query = (
         "SELECT pid FROM pg_stat_activity WHERE application_name = 'pg-queue-exporter' ORDER BY backend_start"
     )
-    return [pid for (pid,) in server.execute(query)]
+    return [pid for (pid,) in server.execute(query, user=PROVIDER)]

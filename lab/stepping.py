@@ -59,10 +59,10 @@ class SteppedExporter:
         self.loop.run(self.poller.stop())
         self.poller = ServerPoller(_configured(dsn, config), memory=self.poller.memory)
 
-    def poll(self, after: str = "") -> Metrics:
+    def poll(self, after: str = "", user: str = "postgres") -> Metrics:
         """`after` runs first, and has reached the server's statistics by the time of the poll."""
         if after:
-            self.database.execute(after)
+            self.database.execute(after, user)
             if self.database.server.version < 15:
                 time.sleep(0.6)
         self.snapshots.append(self.loop.run(self.poller.poll_once()))

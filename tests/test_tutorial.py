@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from lab.postgres import PROVIDER
 from lab.process import free_port
 from lab.prometheus import prometheus_command
 from lab.tools import ROOT, postgres_bin, program_environment
@@ -39,6 +40,8 @@ def put_on_path(folder, name, command):
 
 @pytest.mark.slow
 def test_the_tutorial_leads_to_its_alert(own_server, tmp_path):
+    # The grants end in a line that only a superuser may run, and this psql stops at any error.
+    own_server.execute("ALTER ROLE postgres SUPERUSER", user=PROVIDER)
     programs, home = tmp_path / "bin", tmp_path / "home"
     for folder in (programs, home):
         folder.mkdir()

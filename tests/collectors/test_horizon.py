@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from lab.exporter import Exporter, collect
-from lab.postgres import Postgres
+from lab.postgres import PROVIDER, Postgres
 from lab.process import wait_until
 from lab.sessions import blocked
 from lab.workload import CLAIM, REFERENCE_QUEUE, load
@@ -119,7 +119,8 @@ def snapshot_verdicts():
             "CREATE TABLE texts (n int); INSERT INTO texts VALUES (1);"
             "CREATE FUNCTION slow_order(a int, b int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT public.slow(a)';"
             "CREATE OPERATOR CLASS slow_ops FOR TYPE int USING btree AS OPERATOR 1 <, FUNCTION 1 slow_order(int, int);"
-            "INSERT INTO texts VALUES (2)"
+            "INSERT INTO texts VALUES (2); ALTER TABLE texts OWNER TO postgres",
+            PROVIDER,
         )
         scene.running(db["index_plain"], "CREATE INDEX CONCURRENTLY ON texts (n slow_ops)")
         scene.running(db["index_expression"], "CREATE INDEX CONCURRENTLY ON other (slow(n))")

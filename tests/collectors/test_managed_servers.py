@@ -3,7 +3,7 @@
 from exporter.checks.horizon import _release
 from exporter.collectors.horizon import Horizons
 from exporter.config.model import PROVIDERS_DATABASES
-from lab.postgres import Database
+from lab.postgres import PROVIDER, Database
 from lab.stepping import SteppedExporter
 from lab.tools import ROOT
 
@@ -27,7 +27,7 @@ def test_an_aurora_reader_is_named_and_a_refusal_fails_nothing(database, monkeyp
 
         assert exporter.poll().series("horizon_holder_info", holder_kind="standby") == []
         assert left_out() == []
-        database.execute(AURORA)
+        database.execute(AURORA + "; ALTER TABLE replicas OWNER TO postgres", PROVIDER)
         for _ in range(5):
             database.execute("SELECT pg_current_xact_id()")
         metrics = exporter.poll()

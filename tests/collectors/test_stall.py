@@ -6,6 +6,7 @@ import pytest
 
 from exporter.collectors.movement.clock import Clock, Verdict
 from exporter.collectors.stall import Stall
+from lab.postgres import PROVIDER
 from lab.stepping import SteppedExporter
 
 STEPS = 5
@@ -163,7 +164,7 @@ def test_a_stall_starts_when_first_seen_and_a_gap_adds_nothing(queue):
 def test_statistics_at_zero_spare_a_second_look_only_until_the_jobs_change(queue):
     uncounted = "SET track_counts = off;"
     with SteppedExporter(queue) as exporter:
-        exporter.poll(uncounted + add(9).format(t="jobs"))
+        exporter.poll(uncounted + add(9).format(t="jobs"), PROVIDER)
         stalled = [exporter.poll().get("stalled_seconds") for _ in range(3)]
         assert 0 < stalled[1] < stalled[2]
         second_look = (
@@ -173,7 +174,7 @@ def test_statistics_at_zero_spare_a_second_look_only_until_the_jobs_change(queue
         queue.execute("CREATE EXTENSION IF NOT EXISTS pg_stat_statements")
         assert queue.value(second_look) == 0
         newest_leave = uncounted + (delete("id DESC") + add(4)).format(t="jobs")
-        assert [exporter.poll(newest_leave).get("stalled_seconds") for _ in range(3)][-1] == 0
+        assert [exporter.poll(newest_leave, PROVIDER).get("stalled_seconds") for _ in range(3)][-1] == 0
         assert queue.value(second_look) > 0
 
 

@@ -63,7 +63,7 @@ def hurried_rules():
 def lose_a_slot(database):
     database.execute("SELECT pg_create_logical_replication_slot('forgotten', 'pgoutput')")
     for _ in range(4):
-        database.execute("SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()")
+        database.execute("SELECT pg_logical_emit_message(false, '', ''); SELECT pg_switch_wal()")
     database.execute("CHECKPOINT")
 
 

@@ -8,6 +8,7 @@ from exporter.config.connection import Connection, Secret
 from exporter.config.model import Server, Tuning
 from exporter.db.errors import ReadingError, Reason
 from exporter.db.session import Session
+from lab.postgres import PROVIDER
 from lab.process import wait_until
 
 # The planner calls an immutable function even where another policy makes its answer needless.
@@ -76,8 +77,9 @@ def test_a_count_is_whole_or_refused(secured, name):
 
 def test_a_view_or_a_function_cannot_bring_in_a_table_that_is_cut(secured):
     secured.execute(f"""{TABLE.format("cut")} ALTER TABLE cut FORCE ROW LEVEL SECURITY;
-        CREATE VIEW through AS SELECT n FROM cut; ALTER VIEW through OWNER TO monitor;
+        CREATE VIEW through AS SELECT n FROM cut;
         CREATE FUNCTION counted() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM public.cut'""")
+    secured.execute("ALTER VIEW through OWNER TO monitor", PROVIDER)
     for count in ("(SELECT count(*) FROM public.through v)", "public.counted()"):
         assert read(secured, f"SELECT {count} FROM public.opened o") == REFUSED
 

@@ -10,6 +10,7 @@ import yaml
 
 from lab.deploy_tools import conda_program, run
 from lab.exporter import Exporter
+from lab.postgres import PROVIDER
 from lab.prometheus import JOB, RULE_FILES, run_tool
 from lab.tools import ROOT, postgres_bin
 
@@ -103,7 +104,8 @@ def test_grafana_is_provisioned_with_prometheus_and_the_dashboard(services, tmp_
 
 def test_init_sql_lets_the_exporter_log_in_and_read_the_queue(services, password_server, tmp_path):
     postgres = services["postgres"]["environment"]
-    password_server.execute("DROP ROLE monitor")
+    # In the container, postgres is a superuser.
+    password_server.execute("ALTER ROLE postgres SUPERUSER; DROP ROLE monitor", user=PROVIDER)
     password_server.execute(f"CREATE DATABASE {postgres['POSTGRES_DB']}")
     [script] = (mounted(services["postgres"], tmp_path) / "docker-entrypoint-initdb.d").iterdir()
     dsn = password_server.dsn(postgres["POSTGRES_DB"])

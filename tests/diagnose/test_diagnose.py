@@ -13,6 +13,7 @@ from click.testing import CliRunner
 from exporter.checks import horizon
 from exporter.cli.commands import cli
 from lab.exporter import COMMAND, run
+from lab.postgres import PROVIDER
 from lab.process import free_port, wait_until
 from lab.sessions import blocked, missing_synchronous_standby
 from lab.workload import CLAIM, ENQUEUE, REFERENCE_OUTBOX, REFERENCE_QUEUE, load
@@ -46,8 +47,9 @@ def add(queue, count, ago):
 
 def apply(database, remedy):
     assert remedy["sql"]
+    user = PROVIDER if "ALTER SYSTEM" in remedy["sql"][0] else "postgres"
     for statement in remedy["sql"]:
-        database.execute(statement)
+        database.execute(statement, user)
 
 
 def test_a_healthy_queue_is_healthy_and_what_is_unseen_is_said(queue):

@@ -23,8 +23,8 @@ CREATE FUNCTION ms(at timestamptz) RETURNS bigint LANGUAGE sql AS $$SELECT (1000
 @pytest.fixture(scope="module")
 def scene(server):
     database = server.create_database("shapes")
+    database.execute(HELPERS)
     with database.connect() as connection:
-        connection.execute(HELPERS)
         for name, sql in CASES.items():
             connection.execute(f"CREATE SCHEMA {name}; SET search_path = {name}, public; {sql}")
     role = new_role(database)

@@ -7,6 +7,7 @@ import pytest
 
 from lab.exporter import Exporter
 from lab.postgres import Postgres
+from lab.process import wait_until
 from lab.sessions import exporter_pids
 from lab.workload import REFERENCE_QUEUE
 
@@ -139,9 +140,16 @@ def test_a_reading_that_is_not_renewed_expires_and_is_counted(queue):
         "client_deadline": "1s",
         "table_budget": "10s",
     }
+
+    def still_expired(metrics):
+        expired = metrics.series("collector_errors_total", collector="depth", reason="expired")
+        tables = (sample.labels["relname"] for sample in expired)
+        return [t for t in tables if metrics.get("collector_success", collector="depth", relname=t) == 0]
+
     with Exporter(queue.dsn("monitor"), config=config) as exporter:
-        expired = {"collector": "depth", "reason": "expired"}
-        metrics = exporter.wait_for(lambda m: m.series("collector_errors_total", **expired))
-    table = metrics.series("collector_errors_total", **expired)[0].labels["relname"]
-    assert metrics.get("collector_success", collector="depth", relname=table) == 0
+        # No wait_for: the readings expire before the first poll ends.
+        metrics = wait_until(
+            lambda: still_expired(m := exporter.scrape()) and m, "a reading to expire", pause=0.1
+        )
+    table = still_expired(metrics)[0]
     assert metrics.series("jobs", relname=table) == []

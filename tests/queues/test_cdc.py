@@ -4,6 +4,7 @@ from exporter.config.connection import Connection, Secret
 from exporter.config.model import Server
 from exporter.db.session import Session
 from exporter.queues.cdc import captured_tables
+from lab.postgres import PROVIDER
 
 
 def captured(database):
@@ -32,7 +33,7 @@ def test_tables_are_tied_to_the_slots_that_may_read_them_even_while_locked(datab
     database.execute("SELECT pg_create_logical_replication_slot('cdc_b', 'test_decoding')")
     assert captured(database)["events"] == (True, ("cdc_b",), (), ())
 
-    database.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+    database.execute("CREATE PUBLICATION everything FOR ALL TABLES", PROVIDER)
     with database.connect() as migration:
         migration.execute('BEGIN; LOCK events, users, "Order Outbox"')
         assert captured(database) == {

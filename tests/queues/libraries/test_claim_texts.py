@@ -3,6 +3,7 @@
 import pytest
 
 from lab.exporter import collect
+from lab.postgres import PROVIDER
 
 # library -> (its claim, statements that lock rows of its tables but claim nothing)
 STATEMENTS = {
@@ -47,9 +48,9 @@ STATEMENTS = {
 @pytest.fixture(scope="module")
 def metrics(server, install):
     database = server.create_database("claim_texts")
-    with database.connect() as connection:
+    database.execute("CREATE EXTENSION pg_stat_statements")
+    with database.connect(PROVIDER) as connection:
         connection.execute("""
-            CREATE EXTENSION pg_stat_statements;
             CREATE FUNCTION pg_temp.lock_and_update_priorities(bigint) RETURNS bool LANGUAGE sql AS 'SELECT true';
             SET pg_stat_statements.track = 'all'""")
         for name, (claim, others) in STATEMENTS.items():
