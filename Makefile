@@ -12,9 +12,10 @@ test:
 	@$(MAKE) --no-print-directory --jobs=2 lint tools
 	$(BIN)/pytest -n 4 --dist loadfile
 
-# It needs only Python's own library, so it does not wait for the venv.
+# These need only Python's own library, so they do not wait for the venv.
 tools:
 	$(PYTHON) -m lab.tools
+	$(PYTHON) -m lab.deploy_tools
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from lab.tools import TOOLS, MissingTool, conda_prefix, installing, program_environment, unpack_debian
@@ -58,3 +59,17 @@ def node_project() -> Path:
                 raise MissingTool(f"npm could not install {' '.join(NPM_PACKAGES)}:\n{result.stderr}")
             done.touch()
     return project
+
+
+def main() -> None:
+    """Fetches ahead what `make test` needs of these."""
+    try:
+        for package in ("docker-compose", "kubernetes-client", "kubernetes-helm"):
+            conda_program(package, "")
+        node_project()
+    except MissingTool as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -37,7 +37,8 @@ PROMTOOLS = ("promtool", "promtool-3")
 
 
 def alert_rules() -> list[dict[str, Any]]:
-    groups = (group for path in RULE_FILES for group in yaml.safe_load(path.read_text())["groups"])
+    files = (yaml.load(path.read_text(), yaml.CSafeLoader) for path in RULE_FILES)
+    groups = (group for file in files for group in file["groups"])
     return [rule for group in groups for rule in group["rules"] if "alert" in rule]
 
 

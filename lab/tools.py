@@ -144,7 +144,7 @@ def _postgres_from_debian_experimental(version: str) -> Path:
             wanted = (name, f"postgresql-client-{version}", "libpq5/experimental", "patchelf")
             libraries = _libraries_of(apt, wanted, advice) - {"libpq5"}
             _unpack_with(apt, folder, root, *wanted, *libraries, advice=advice)
-            loader = next(root.glob("usr/lib/*-linux-gnu/ld-linux*"))
+            loader = next(root.resolve().glob("usr/lib/*-linux-gnu/ld-linux*"))
             patchelf = (loader, "--library-path", loader.parent, root / "usr/bin/patchelf")
             # Unlike a RUNPATH, an RPATH also finds the libraries' own libraries.
             changes = ("--set-interpreter", loader, "--force-rpath", "--set-rpath", loader.parent)

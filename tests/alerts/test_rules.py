@@ -8,7 +8,7 @@ from lab.prometheus import ALERTS, PROMTOOLS, RULE_FILES, alert_rules, run_tool
 from lab.tools import ROOT
 
 PROMTOOL_TESTS = sorted((ALERTS / "tests").glob("*.test.yml"))
-CASES = [case for path in PROMTOOL_TESTS for case in yaml.safe_load(path.read_text())["tests"]]
+CASES = [case for path in PROMTOOL_TESTS for case in yaml.load(path.read_text(), yaml.CSafeLoader)["tests"]]
 RULES = {f"{rule['alert']}-{rule['labels']['severity']}": rule for rule in alert_rules()}
 DOCS = (ROOT / "docs" / "alerts.md").read_text()
 
