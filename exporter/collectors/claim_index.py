@@ -36,12 +36,15 @@ def as_claim(query: str, patterns: Iterable[str]) -> Claim | None:
 
 
 class ClaimIndex:
-    def __init__(self, tables: Iterable[Claimed]) -> None:
+    def __init__(self, tables: Iterable[Claimed], merges_schemas: bool) -> None:
         self._by_name: dict[tuple[int, str, str | None, str], set[TableId]] = {}
         for table, database_oid, pattern, names in tables:
             for schema, name in names:
                 for written_schema in (schema, None):
                     self._by_name.setdefault((database_oid, pattern, written_schema, name), set()).add(table)
+        namesakes = (found for found in self._by_name.values() if merges_schemas and len(found) > 1)
+        self.inseparable = frozenset[TableId]().union(*namesakes)
+        """The server counts their claims as one statement, under the text of whichever came first."""
 
     def table_of(self, database_oid: int, claim: Claim) -> TableId | None:
         """Names with a schema decide first. None also where two tables fit."""
@@ -54,5 +57,5 @@ class ClaimIndex:
                         return None
                     found.update(tables)
             if found:
-                return found.pop() if len(found) == 1 else None
+                return found.pop() if len(found) == 1 and not found & self.inseparable else None
         return None

@@ -41,11 +41,11 @@ class ClaimTotals:
         self.tables: dict[TableId, Claimed] = {}
         """Those that are watched, or lately were."""
         self._readings_missed: dict[TableId, int] = {}
-        self._index = ClaimIndex(())
+        self._index = ClaimIndex((), False)
         self._last: dict[Entry, Usage] = {}
         self._totals: dict[TableId, Usage] = {}
 
-    def watch(self, claimed: Iterable[Claimed]) -> None:
+    def watch(self, claimed: Iterable[Claimed], merges_schemas: bool) -> None:
         """Call once per reading."""
         # A table has no names while its statistics cannot be read.
         now = {c.table: c if c.names else self.tables.get(c.table, c) for c in claimed}
@@ -53,7 +53,7 @@ class ClaimTotals:
         self._readings_missed = {table: n for table, n in missed.items() if n <= _READINGS_REMEMBERED}
         tables = now | {table: self.tables[table] for table in self._readings_missed}
         if tables != self.tables:
-            self.tables, self._index = tables, ClaimIndex(tables.values())
+            self.tables, self._index = tables, ClaimIndex(tables.values(), merges_schemas)
             self._totals = {table: total for table, total in self._totals.items() if table in tables}
 
     def table_of(self, database_oid: int, claim: Claim) -> TableId | None:
@@ -69,4 +69,5 @@ class ClaimTotals:
                 change = now.since(self._last.get(entry, Usage())) if table in started else now
                 self._totals[table] = self._totals.get(table, Usage()).plus(change)
         self._last = dict(counters)
-        return {table: total for table, total in self._totals.items() if table not in self._readings_missed}
+        unknown = self._index.inseparable.union(self._readings_missed)
+        return {table: total for table, total in self._totals.items() if table not in unknown}

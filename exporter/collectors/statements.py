@@ -25,6 +25,8 @@ SECONDS = Metric("claim_seconds_total", "Time spent running them.", TABLE, Metri
 
 _TEXT_BUDGET = 0.003
 _TEXTS_AT_ONCE = 1000
+# From here on, a statement's id comes from its tables' names without their schemas.
+_MERGES_SCHEMAS_FROM = 180000
 _NOT_PRELOADED = "55000"
 _ODD_BYTES = ("22021", "22P05")
 _ODD_BYTES_FIX = (
@@ -98,9 +100,10 @@ class _StatementTracker:
         databases: Mapping[int, str],
         claimed: Sequence[Claimed],
         may_read_texts: bool,
+        version: int,
     ) -> Statements | None:
         """None where the extension is created but its library is not loaded."""
-        self._totals.watch(claimed)
+        self._totals.watch(claimed, version >= _MERGES_SCHEMAS_FROM)
         database_oids = {*databases, *(table.database_oid for table in self._totals.tables.values())}
         scope = {"schema": identifier(schema), "databases": oid_array(database_oids)}
         try:
@@ -200,7 +203,7 @@ async def _read(context: Context) -> Statements | None:
     names = {facts.database_oids[name]: name for name in existing_databases(context)}
     may_read_texts = tracker.text_reads in context.due
     return await tracker.read(
-        context.session, host.statements_schema, names, list(_claimed(context)), may_read_texts
+        context.session, host.statements_schema, names, list(_claimed(context)), may_read_texts, facts.version
     )
 
 

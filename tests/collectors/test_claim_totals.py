@@ -25,6 +25,11 @@ def calls(metrics):
     return {sample.labels["schemaname"]: sample.value for sample in metrics.series("claim_calls_total")}
 
 
+def by_schema(database, counts):
+    """From version 18 the server adds up the claims of tables of one name, so that none of them has a count."""
+    return counts if database.server.version < 18 else {}
+
+
 @pytest.fixture
 def exporter(queue):
     """It has counted 50 claims."""
@@ -43,7 +48,9 @@ def test_a_failed_reading_adds_no_history(queue, exporter):
 
 def test_a_second_table_adds_no_history_to_the_first(queue, exporter):
     queue.execute(add_tenant("second") + claim("second.jobs", 3))
-    assert calls(exporter.wait_for(lambda m: "second" in calls(m))) == {"public": 50, "second": 3}
+    metrics = exporter.wait_for(lambda m: set(calls(m)) != {"public"})
+    assert calls(metrics) == by_schema(queue, {"public": 50, "second": 3})
+    assert metrics.failing() == set()
 
 
 def test_a_table_of_another_kind_adds_no_history_to_the_first(queue, exporter):
@@ -62,12 +69,15 @@ def test_a_table_that_was_out_of_sight_resumes_its_count(queue, exporter):
 
 
 def test_a_claim_without_a_schema_does_not_pass_to_the_table_that_stays(queue, exporter):
-    queue.execute(add_tenant("second") + claim("second.jobs"))
-    exporter.wait_for(lambda m: "second" in calls(m))
+    queue.execute(add_tenant("second"))
+    exporter.wait_for(lambda m: m.series("jobs", schemaname="second"))
+    exporter.after_polls()
+    queue.execute(claim("second.jobs"))
+    exporter.wait_for(lambda m: calls(m) == by_schema(queue, {"public": 50, "second": 1}))
     queue.execute("SET search_path = second; SELECT run_at FROM jobs FOR UPDATE SKIP LOCKED")
     exporter.after_polls(2)
     queue.execute("DROP TABLE second.jobs")
-    exporter.wait_for(lambda m: "second" not in calls(m))
+    exporter.wait_for(lambda m: "second" not in calls(m) and not m.series("jobs", schemaname="second"))
     assert calls(exporter.after_polls(32)) == {"public": 50}
 
 
@@ -81,7 +91,7 @@ def test_every_tenant_is_counted_although_our_queries_would_fill_pg_stat_stateme
     role = least_role(database)
     database.execute("SELECT pg_stat_statements_reset()")
     database.execute("".join(claim(f"{tenant}.jobs", times) for tenant, times in tenants.items()))
-    assert calls(collect(database.dsn(role))) == tenants
+    assert calls(collect(database.dsn(role))) == by_schema(database, tenants)
     assert database.value(f"SELECT count(*) FROM pg_stat_statements WHERE userid = '{role}'::regrole") == 0
 
 

@@ -48,4 +48,7 @@ def test_a_claim_that_could_be_either_table_s_is_counted_for_neither(queue):
     queue.execute(CLAIM.format(batch=1))
     queue.execute("SELECT id FROM b.jobs FOR UPDATE SKIP LOCKED")
     claims = collect(queue.dsn("monitor")).series("claim_calls_total")
-    assert [(s.labels["schemaname"], s.value) for s in claims] == [("b", 1)]
+    # From version 18 the server disregards the schema.
+    assert [(s.labels["schemaname"], s.value) for s in claims] == (
+        [("b", 1)] if queue.server.version < 18 else []
+    )
