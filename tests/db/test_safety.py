@@ -13,8 +13,13 @@ def was_tripped(database):
     return "tripwire run by monitor" in database.server.process.log
 
 
-@pytest.mark.parametrize("conforming", ["on", "off"])
-def test_quoting_round_trips(database, conforming):
+def test_quoting_round_trips(database):
+    # Version 19 has only standard strings.
+    for conforming in ("on", "off") if database.server.version < 19 else ("on",):
+        assert_round_trips(database, conforming)
+
+
+def assert_round_trips(database, conforming):
     keywords = [word for (word,) in database.execute("SELECT word FROM pg_get_keywords()")]
     with database.connect() as connection:
         connection.execute(f"SET standard_conforming_strings = {conforming}")

@@ -288,7 +288,8 @@ def test_a_filling_notification_queue_and_a_kill_that_spares_a_reused_pid(own_se
     app = own_server.create_database("app")
     send = "SELECT pg_notify('jobs', n || repeat('x', 7900)) FROM generate_series(1, {}) n;"
     listener = app.connect(application_name="it's stuck")
-    listener.execute("LISTEN other")
+    # From version 19, a listener holds back only what is sent on its own channels.
+    listener.execute("LISTEN other" if own_server.version < 19 else "LISTEN jobs")
     listener.execute("BEGIN")
     app.execute(send.format(1500))
     with load(app, send.format(1), name="sender", rate=20, seconds=60):

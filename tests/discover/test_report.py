@@ -73,9 +73,11 @@ def test_a_superuser_is_given_a_role_to_monitor_with(own_server):
 
 def test_odd_names_stay_text_in_yaml_in_sql_and_on_the_terminal(own_server, saved):
     home = own_server.create_database("home")
-    role = 'o\'dd "role"\n'
+    # Version 19 refuses a line break in the name of a role or a database.
+    newline = "\n" if own_server.version < 19 else "\t"
+    role = f'o\'dd "role"{newline}'
     home.execute(f"CREATE ROLE {identifier(role)} LOGIN")
-    database = own_server.create_database("host=nowhere '\n\\! id")
+    database = own_server.create_database(f"host=nowhere '{newline}\\! id")
     for name in ODD_NAMES:
         table = f"{identifier(name)}.{identifier(name)}"
         database.execute(f"""CREATE SCHEMA {identifier(name)};
