@@ -24,9 +24,7 @@ def watched(database, steps, entry=None, **thresholds):
     with SteppedExporter(database, entry and {"queues": [entry]}) as exporter:
         snapshots = []
         for number, step in enumerate(["", *steps]):
-            if step:
-                database.execute(step)
-            exporter.poll()
+            exporter.poll(step)
             snapshots.append(replace(exporter.snapshot, published_at=10.0 * number))
     return diagnose(Watch(snapshots), Alerts(thresholds=thresholds))
 

@@ -67,7 +67,7 @@ def test_with_all_databases_those_with_queues_keep_their_connection_until_one_is
             admin.execute("INSERT INTO jobs DEFAULT VALUES")
             metrics = exporter.after_polls(6)
         assert metrics.get("database_up", datname="a_blog") == 0
-        assert metrics.get("jobs", state="ready") == 1
+        assert metrics.get("jobs", state="ready") == 1, exporter.log
         server.execute("DROP DATABASE app")
         assert exporter.after_polls().series("database_up", datname="app") == []
 
