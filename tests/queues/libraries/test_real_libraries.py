@@ -75,10 +75,13 @@ def fill(case, database):
 def real(request, server):
     case = request.param
     database = server.create_database(f"real_{CASES.index(case)}")
-    database.execute(f"""
+    database.execute(
+        f"""
         CREATE EXTENSION pg_stat_statements;
         ALTER DATABASE {database.name} SET pg_stat_statements.track = 'all';
-        ALTER DATABASE {database.name} SET timezone = 'Asia/Shanghai'""")
+        ALTER DATABASE {database.name} SET timezone = 'Asia/Shanghai'""",
+        PROVIDER,
+    )
     started = fill(case, database)
     metrics = collect(database.dsn())
     yield SimpleNamespace(case=case, database=database, metrics=metrics, seconds=time.time() - started)
