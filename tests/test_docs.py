@@ -14,6 +14,7 @@ from exporter.db.errors import Reason
 from exporter.queues.libraries import LIBRARIES
 from lab import catalogue
 from lab.exporter import COMMAND
+from lab.postgres import PROVIDER
 from lab.tools import ROOT, postgres_bin, program_environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -71,7 +72,7 @@ def test_describing_a_table_gives_the_counts_that_are_shown(own_server, tmp_path
     environment = program_environment(postgres_bin() / "psql") | {
         "PATH": os.pathsep.join([str(COMMAND.parent), str(postgres_bin()), os.environ["PATH"]]),
         "DATA_SOURCE_NAME": database.dsn("pgqueue_monitor"),
-        "ADMIN_DSN": database.dsn(),
+        "ADMIN_DSN": database.dsn(PROVIDER),
     }
     script = "".join(blocks("sh", steps))
     done = subprocess.run(

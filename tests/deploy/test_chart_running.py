@@ -11,6 +11,7 @@ import yaml
 from lab.certificates import Authority
 from lab.exporter import Exporter, http_get, run
 from lab.helm import one, template
+from lab.postgres import PROVIDER
 from lab.process import hand_to_server_user, wait_until
 from lab.prometheus import JOB, RULE_FILES, run_tool
 from lab.scraping import ConfiguredPrometheus, relabel_configs
@@ -115,7 +116,7 @@ def test_cloudnative_pgs_role_and_certificate_let_the_exporter_in(password_serve
     assert "pgqueue_up 0" in run("collect", *mounted(Authority(tmp_path, "other"))).stdout
     arguments = mounted(authority)
     for grant in re.findall("^#> (.*)", run("discover", *arguments).stdout, re.MULTILINE):
-        server.execute(grant, "app")
+        server.execute(grant, "app", PROVIDER)
     with Exporter(None, *arguments) as exporter:
         assert not exporter.wait_for(lambda metrics: metrics.get("jobs", state="ready") == 0).failing()
 
