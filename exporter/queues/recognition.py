@@ -12,7 +12,7 @@ from exporter.queues import catalog
 from exporter.queues.catalog import Table
 from exporter.queues.evidence.finding import Finding, Outcome
 from exporter.queues.evidence.investigator import Investigator
-from exporter.queues.evidence.signs import reference_kind
+from exporter.queues.evidence.shapes import reference_kind
 from exporter.queues.evidence.words import holds_dead_letters, is_a_copy
 from exporter.queues.layout import Layout, UnknownLayout
 from exporter.queues.libraries import HARMLESS_FUNCTIONS

@@ -332,3 +332,114 @@ INSERT INTO send_queue VALUES (1, 'pending', ago(600)), (2, 'scheduled', ago(500
 -- expect: candidate ready=1 scheduled=0 running=1 failed=0 oldest_ready_seconds=600
 CREATE TABLE job_queue (id serial, created_at timestamptz, locked_at timestamptz, done_at timestamptz, status text, last_error text);
 INSERT INTO job_queue VALUES (1, ago(600), NULL), (2, ago(700), ago(5));
+
+-- case failures_up_to_an_unstated_limit
+-- expect: candidate ready=2 scheduled=0 running=0 failed=1 oldest_ready_seconds=900
+-- No waiting job has been tried, so a job that is to be tried again must be the one that stays 'failed'.
+CREATE TABLE mail_jobs (id serial, status text, attempts int DEFAULT 0, created_at timestamptz NOT NULL, body text);
+INSERT INTO mail_jobs VALUES (1, 'new', 0, ago(600)), (2, 'failed', 1, ago(900)), (3, 'failed', 3, ago(9000));
+
+-- case early_failures_beside_retries
+-- expect: candidate ready=2 scheduled=0 running=0 failed=2 oldest_ready_seconds=600
+CREATE TABLE mail_jobs (id serial, status text, attempts int DEFAULT 0, created_at timestamptz NOT NULL, body text);
+INSERT INTO mail_jobs VALUES (0, 'new', 0, ago(500)), (1, 'new', 1, ago(600)), (2, 'failed', 1, ago(900)), (3, 'failed', 3, ago(9000));
+
+-- case one_row_that_is_still_tried
+-- expect: candidate ready=2 scheduled=0 running=0 failed=0 oldest_ready_seconds=2000
+CREATE TABLE outbox (id serial, created_at timestamptz NOT NULL, retry_count int, processed_at timestamptz);
+INSERT INTO outbox VALUES (1, ago(9000), 0, ago(8000)), (2, ago(2000), 14, NULL), (3, ago(600), 0, NULL);
+
+-- case due_time_known_by_its_rows
+-- expect: candidate ready=1 scheduled=1 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE bill_queue (id serial, status text, created_at timestamptz NOT NULL, effective timestamptz NOT NULL);
+INSERT INTO bill_queue VALUES (1, 'pending', ago(90000), ago(600)), (2, 'pending', ago(90000), ago(-900));
+
+-- case every_column_optional
+-- expect: candidate ready=1 scheduled=0 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE hero_queue (id serial, arrived_at timestamptz, processed_at timestamptz);
+INSERT INTO hero_queue VALUES (1, ago(9000), ago(8000)), (2, ago(600), NULL);
+
+-- case a_sequence_is_no_time
+-- expect: candidate ready=1 scheduled=0 running=0 failed=0 oldest_ready_seconds=0
+CREATE TYPE state AS ENUM ('enqueued', 'locked', 'dequeued');
+CREATE TABLE items (modified_at bigserial, state state DEFAULT 'enqueued', value jsonb);
+INSERT INTO items (state) VALUES ('enqueued'), ('dequeued');
+
+-- case due_at_the_dawn_of_time
+-- expect: candidate ready=1 scheduled=1 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE hook_queue (id serial, added_at timestamptz NOT NULL, run_after timestamptz NOT NULL);
+INSERT INTO hook_queue VALUES (1, ago(600), '1970-01-02'), (2, ago(900), ago(-900));
+
+-- case a_send_date_that_marks_the_end
+-- expect: candidate ready=1 scheduled=1 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE mails (id serial, scheduled_for timestamptz NOT NULL, send_date timestamptz, retries int, body text);
+INSERT INTO mails VALUES (1, ago(9000), ago(8000), 0), (2, ago(600), NULL, 0), (3, ago(-900), NULL, 0);
+
+-- case zero_means_sent
+-- expect: candidate ready=1 scheduled=1 running=0 failed=1 oldest_ready_seconds=600
+CREATE TABLE mail_queue (id serial, status int, created timestamptz NOT NULL, scheduled_time timestamptz, retries int);
+INSERT INTO mail_queue VALUES (1, 0, ago(9000), NULL, 0), (2, 0, ago(9000), NULL, 0), (3, 0, ago(9000), NULL, 0),
+  (4, 1, ago(5000), NULL, 2), (5, 2, ago(600), NULL, 0), (6, 2, ago(700), ago(-900), 0);
+
+-- case codes_out_of_order
+-- expect: candidate ready=1 scheduled=0 running=1 failed=1 oldest_ready_seconds=600
+CREATE TABLE sms_queue (id serial, status int, created_at timestamptz NOT NULL, send_count int);
+INSERT INTO sms_queue VALUES (1, 1, ago(600), 0), (2, 2, ago(9000), 1), (3, 2, ago(9000), 1), (4, 3, ago(700), 1), (5, 4, ago(8000), 6);
+
+-- case scheduled_means_taken
+-- expect: candidate ready=1 scheduled=0 running=1 failed=0 oldest_ready_seconds=600
+CREATE TABLE jobs (id serial, state text DEFAULT 'pending', created_at timestamptz NOT NULL, worker_id int, args jsonb);
+INSERT INTO jobs VALUES (1, 'pending', ago(600), NULL), (2, 'scheduled', ago(700), 7);
+
+-- case expired_means_given_up
+-- expect: candidate ready=1 scheduled=0 running=0 failed=1 oldest_ready_seconds=600
+CREATE TABLE outbox (id serial, status text DEFAULT 'queued', attempts int DEFAULT 0, created_at timestamptz NOT NULL);
+INSERT INTO outbox VALUES (1, 'queued', 0, ago(600)), (2, 'expired', 8, ago(90000));
+
+-- case an_index_for_the_failed
+-- expect: watched ready=1 scheduled=0 running=0 failed=1 oldest_ready_seconds=600
+CREATE TABLE outbox (id serial, status text DEFAULT 'pending', created_at timestamptz NOT NULL);
+CREATE INDEX ON outbox (id) WHERE status = 'pending';
+CREATE INDEX ON outbox (id) WHERE status = 'failed';
+INSERT INTO outbox VALUES (1, 'pending', ago(600)), (2, 'failed', ago(90000));
+
+-- case a_token_that_moves_the_due_time
+-- expect: candidate ready=1 scheduled=1 running=1 failed=0 oldest_ready_seconds=600
+CREATE TABLE push_queue (id serial, attempts int, available_at timestamptz NOT NULL, lease_token text);
+INSERT INTO push_queue VALUES (1, 0, ago(600), NULL), (2, 1, ago(-900), NULL), (3, 1, ago(-900), 'x');
+
+-- case flags_for_everything
+-- expect: candidate ready=1 scheduled=0 running=1 failed=1 oldest_ready_seconds=600
+CREATE TABLE event_queue (created_at timestamptz NOT NULL, popped bool, delivered bool, error bool, archived bool, active bool);
+INSERT INTO event_queue VALUES (ago(600), 'f', 'f', 'f', 'f', 't'), (ago(700), 't', 'f', 'f', 'f', 't'), (ago(9000), 'f', 'f', 't', 'f', 't'),
+  (ago(9000), 'f', 'f', 'f', 't', 't'), (ago(9000), 'f', 'f', 'f', 'f', 'f'), (ago(9000), 'f', 't', 'f', 'f', 't');
+
+-- case one_try_that_counts_down
+-- expect: candidate ready=1 scheduled=0 running=0 failed=1 oldest_ready_seconds=600
+CREATE TABLE job_queue (id serial, created_at timestamptz NOT NULL, tries int DEFAULT 1);
+INSERT INTO job_queue VALUES (1, ago(600), 1), (2, ago(9000), 0);
+
+-- case failed_by_its_error
+-- expect: candidate ready=1 scheduled=0 running=1 failed=1 oldest_ready_seconds=600
+CREATE TABLE tasks (created_at timestamptz NOT NULL, in_progress bool, done bool, request jsonb, error_info text);
+INSERT INTO tasks VALUES (ago(600), 'f', 'f', '{}', NULL), (ago(700), 't', 'f', '{}', NULL), (ago(9000), 'f', 'f', '{}', 'boom');
+
+-- case builds_that_run
+-- expect: candidate ready=1 scheduled=0 running=1 failed=1 oldest_ready_seconds=600
+CREATE TABLE builds (status text, created_at timestamptz NOT NULL, start_time timestamptz, end_time timestamptz);
+INSERT INTO builds VALUES ('pending', ago(600), NULL, NULL), ('started', ago(700), ago(5), NULL), ('errored', ago(9000), ago(8000), ago(7000));
+
+-- case inbound_webhooks
+-- expect: candidate ready=1 scheduled=0 running=1 failed=0 oldest_ready_seconds=600
+CREATE TABLE inbound_webhooks (status text, body text, created_at timestamptz NOT NULL);
+INSERT INTO inbound_webhooks VALUES ('pending', '', ago(600)), ('processing', '', ago(700));
+
+-- case nothing_but_a_name
+-- expect: candidate ready=2 scheduled=0 running=0 failed=0 oldest_ready_seconds=0
+CREATE TABLE search_index_queue (item_id int);
+INSERT INTO search_index_queue VALUES (1), (2);
+
+-- case a_waiting_room
+-- expect: none ready=0 scheduled=0 running=0 failed=0 oldest_ready_seconds=0
+CREATE TABLE queue (patient_id int, status text DEFAULT 'waiting', created_at timestamptz NOT NULL, called_at timestamptz);
+INSERT INTO queue VALUES (1, 'waiting', ago(600), NULL), (2, 'in_progress', ago(700), ago(5));

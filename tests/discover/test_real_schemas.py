@@ -13,7 +13,7 @@ CANDIDATES = {
     "mediawiki": {"job"},
     "request-tracker5": set(),
     "roundcube-core": set(),
-    "zabbix-server-pgsql": set(),
+    "zabbix-server-pgsql": {"trigger_queue"},
 }
 
 

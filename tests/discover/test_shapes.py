@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from exporter.collectors.watched_tables import WatchedTables
+from exporter.discover import candidates
 from lab.library_checks import new_role
 from tests.discover import trial
 
@@ -28,7 +29,9 @@ def scene(server):
         for name, sql in CASES.items():
             connection.execute(f"CREATE SCHEMA {name}; SET search_path = {name}, public; {sql}")
     role = new_role(database)
-    report = trial.report(database.dsn())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(candidates, "_MOST_COUNTED", len(CASES))
+        report = trial.report(database.dsn())
     grants = (line for line in trial.all_grants(report) if line.startswith("GRANT"))
     database.execute("\n".join(grants).replace("pgqueue_monitor", role))
     yield SimpleNamespace(
@@ -75,7 +78,11 @@ def test_what_is_left_uncounted_or_unread_is_said_truly(scene):
     said = trial.words(scene.report)
     assert "'scheduled' jobs are not counted" in said
     assert "rows whose status is NULL are counted by their other columns" in said
-    assert "a failed job that keeps its locked_at counts as running; last_error would tell" in said
+    assert "a failed job that keeps its locked_at counts as running; if last_error marks such jobs" in said
+    assert (
+        "that error_info marks a job as failed is a guess, and a grant on it lets the role read its text"
+        in said
+    )
 
 
 def test_only_the_proven_are_watched_and_the_other_queues_are_named_as_likely(scene):
@@ -86,7 +93,7 @@ def test_only_the_proven_are_watched_and_the_other_queues_are_named_as_likely(sc
     assert trial.metrics_of(scene.unconfigured).failing() == scene.listed.failing() == set()
 
 
-def test_no_payload_or_error_text_is_granted(scene):
+def test_no_payload_is_granted_and_no_error_text_that_a_candidate_can_do_without(scene):
     granted = scene.database.execute(
         f"SELECT DISTINCT column_name FROM information_schema.column_privileges WHERE grantee = '{scene.role}'"
     )
@@ -121,4 +128,4 @@ def test_tables_that_are_left_out_or_have_no_age_say_so(scene):
     said = trial.words(scene.report)
     assert "NOT WATCHED: webhook_dedup_table.webhook_events." in said
     assert "NO SLOT: debezium_outbox.outbox." in said
-    assert said.count("NO AGE ALERT") == 3
+    assert said.count("NO AGE ALERT") == 5

@@ -15,7 +15,7 @@ from tests.discover import trial
 PLAIN = "(id int, run_at timestamptz DEFAULT now(), status text, payload jsonb)"
 TABLES = f"""
 CREATE TABLE capitals {PLAIN}; INSERT INTO capitals (status) VALUES ('Queued'), ('Done');
-CREATE TABLE foreign_words {PLAIN}; INSERT INTO foreign_words (status) VALUES ('wartend');
+CREATE TABLE foreign_words {PLAIN}; INSERT INTO foreign_words (status) VALUES ('odottaa');
 CREATE TABLE one_odd_word {PLAIN}; INSERT INTO one_odd_word (status) VALUES ('pending'), ('frobbed');
 CREATE TABLE listed (state text, next_try_at timestamptz, body text);
 INSERT INTO listed VALUES ('new', now()), ('new', now() + '1 day'), ('busy', now());
@@ -58,6 +58,21 @@ def test_the_rows_complete_a_layout_and_those_that_do_not_fit_are_named(database
     assert "'frobbed'" in omitted["one_odd_word"].message
     assert "'queued'" in omitted["misdescribed"].message
     assert omitted["timeless"].reason == "not_recorded"
+
+
+def test_a_reference_shape_says_what_a_candidate_would_have_guessed(database):
+    database.execute(f"""
+        CREATE TABLE plain {PLAIN}; INSERT INTO plain (status) VALUES ('pending'), ('failed'), ('done');
+        CREATE TABLE two_words {PLAIN}; INSERT INTO two_words (status) VALUES ('created'), ('queued');
+        CREATE TABLE retried (LIKE plain, attempts int);
+        INSERT INTO retried (status, run_at, attempts)
+          VALUES ('pending', now(), 0), ('failed', now(), 1), ('failed', now() - interval '1 day', 5)""")
+    snapshot = trial.snapshot(database.dsn("monitor"))
+    omitted = omissions(snapshot)
+    assert trial.metrics_of(snapshot).failing() == set()
+    assert omitted.keys() == {"two_words", "retried"}
+    assert "it takes 'created', 'queued' all for jobs that workers can take" in omitted["two_words"].message
+    assert "that workers take 'failed' jobs again up to their limit is a guess" in omitted["retried"].message
 
 
 def test_a_listed_table_with_no_waiting_status_does_not_read_zero_quietly(database):

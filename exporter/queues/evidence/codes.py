@@ -37,21 +37,29 @@ def guessed_meanings(
         if free and code_of(meaning) is None:
             guessed[free[0]] = meaning
 
+    def place_all(meaning: Meaning, fitting: Sequence[str]) -> None:
+        guessed.update({value: meaning for value in fitting if value not in known and value not in guessed})
+
     rows = [(value, seen[value]) for value in numbers or values if value in seen]
     unmarked = [
         value for value, marks in rows if not (marks.is_taken or marks.is_done or marks.is_tried_often)
     ]
+    held = [value for value, marks in rows if marks.is_taken and not marks.is_done]
     place(Meaning.FAILED, [value for value in numbers if int(value) < 0])
+    common = [value for value, marks in rows if marks.is_commonest and not marks.has_errors]
+    place(Meaning.SUCCEEDED, [value for value in common if seen[value].is_done or value == "0"])
+    place(Meaning.WAITING, [value for value, marks in rows if marks.is_ever_put_off and not marks.is_taken])
     place(Meaning.WAITING, [value for value in unmarked if value in ("0", "1", "10")])
     for meaning, letters in _LETTERS.items():
         place(meaning, [letter for letter in letters if letter in values])
-    place(
-        Meaning.FAILED, [v for v, marks in reversed(rows) if marks.is_tried_often and not marks.is_due_again]
-    )
-    for value, marks in rows:
-        if marks.is_due_again and not (marks.is_taken or marks.is_done) and value not in (*known, *guessed):
-            guessed[value] = Meaning.WAITING
-    place(Meaning.RUNNING, [value for value, marks in rows if marks.is_taken and not marks.is_done])
+    place_all(Meaning.WAITING, [v for v, marks in rows if marks.is_due_again and v not in held])
+    place(Meaning.FAILED, [value for value, marks in reversed(rows) if marks.is_tried_often])
+    place(Meaning.FAILED, [value for value, marks in reversed(rows) if marks.has_errors])
+    place(Meaning.RUNNING, held)
+    if any(marks.is_taken and marks.is_done for _, marks in rows):
+        place(
+            Meaning.CANCELLED, [value for value, marks in rows if marks.is_done and not marks.is_ever_taken]
+        )
     ended = [value for value, marks in rows if marks.is_done and value not in guessed]
     if len(ended) == 1 or not (roles.done and marks_any_end(roles.done)):
         place(Meaning.SUCCEEDED, ended)
@@ -63,18 +71,16 @@ def guessed_meanings(
             and (first_declared in unmarked or (ended and first_declared not in seen))
         ):
             place(Meaning.WAITING, [first_declared])
+        place_all(Meaning.FAILED, [value for value, marks in rows if marks.is_done and marks.has_errors])
         place(Meaning.WAITING, unmarked if roles.done or roles.taken or roles.started else ())
         return guessed
     # Codes are mostly numbered in the order of a job's life, and most kept rows have succeeded.
     life = [value for value in numbers if int(value) >= 0]
-    place(Meaning.SUCCEEDED, [value for value, marks in rows if marks.is_commonest and marks.is_done])
     if not (roles.done or roles.done_flag):
         is_last_a_failure = code_of(Meaning.FAILED) == life[-1] if life else False
         is_deleted = len(life) <= 3 and is_last_a_failure and not is_for_sending(table.name)
         has_grown = len(life) > 2 or is_for_sending(table.name)
-        place(
-            Meaning.SUCCEEDED, [v for v, marks in rows if marks.is_commonest and has_grown and not is_deleted]
-        )
+        place(Meaning.SUCCEEDED, [v for v in common if (has_grown or seen[v].is_at_rest) and not is_deleted])
     if code_of(Meaning.SUCCEEDED) is None:
         is_never_running = len(life) <= 3 and is_for_sending(table.name)
         stages = [each for each in _LIFE if each is not Meaning.RUNNING or not is_never_running]
@@ -83,5 +89,8 @@ def guessed_meanings(
     if (succeeded := code_of(Meaning.SUCCEEDED)) in life:
         place(Meaning.FAILED, [v for v in life if v in ended and v != succeeded])
         place(Meaning.RUNNING, life[: life.index(succeeded)])
+        if code_of(Meaning.FAILED):
+            place(Meaning.RUNNING, [v for v, marks in rows if not (marks.is_at_rest or marks.is_done)])
         place(Meaning.FAILED, [*life[life.index(succeeded) :], *life])
+    place_all(Meaning.WAITING, [v for v, m in rows if m.is_ever_tried and not (m.is_taken or m.is_done)])
     return guessed

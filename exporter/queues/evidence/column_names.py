@@ -11,15 +11,15 @@ DUE = spellings("""run runafter nextrun nextattempt nextretry nexttry retry retr
     nextexecution nextexecute processafter process nextprocess notbefore runnotbefore deliver deliverafter
     nextdelivery send sendafter nextsend publishafter eta startafter perform performafter fire nextfire delayuntil
     delayeduntil deferuntil deferreduntil backoffuntil waituntil ready eligible nexteligible attempt attemptafter
-    nextpoll scheduledrun scheduledstart scheduledsend tryafter doafter wake trigger post delayed""")
+    nextpoll scheduledrun scheduledstart scheduledsend tryafter doafter wake wakeup trigger post delayed""")
 LOOSELY_DUE = spellings("due execution after next planned")
 CREATED = spellings("""created creation create enqueued queued enqueue pushed inserted insert insertion added occurred
     occured received submitted requested publication produced emitted raised generated gmtcreate ctime event
     creado criado""")
 ENQUEUED = spellings("enqueued queued")
 DONE = spellings("""finished completed completion complete processed done ended end finish published dispatched
-    sent delivered handled consumed acked acknowledged relayed executed succeeded synced performed forwarded
-    publicado enviado procesado processado""")
+    sent delivered handled consumed acked acknowledged relayed executed succeeded successful success synced
+    performed forwarded publicado enviado procesado processado""")
 EVEN_IF_FAILED = DONE[:9]
 FAILED = spellings("dead deadlettered deadletter discarded abandoned gaveup poisoned parked failed errored")
 TAKEN = spellings("""locked lock claimed claim reserved leased picked pickedup taken fetched acquired checkedout
@@ -29,20 +29,23 @@ TOUCHED = spellings("lastattempt lastattempted attempted updated modified update
 LEASE = spellings("""lockeduntil lockuntil leaseuntil leaseduntil leaseexpires leaseexpiry leaseexpiration
     leaseexpire lockexpires lockexpiry lockexpiration lockexp claimeduntil claimuntil claimexpires reserveduntil
     invisibleuntil processinguntil leasedeadline visibilitydeadline""")
-REMOVED = spellings("deleted cancelled canceled superseded skipped aborted revoked")
+REMOVED = spellings("deleted archived cancelled canceled superseded skipped aborted revoked")
 TAKER = spellings("""lockedby claimedby reservedby leasedby pickedby takenby leaseowner lockowner lockid
     locktoken lockkey claimtoken claimid leaseid leasetoken workerid worker workername processorid pid
     workerpid consumerid processingby assignedworker receipt receipthandle""")
-TAKEN_FLAG = spellings("locked picked claimed processing inprogress running reserved taken inflight")
+TAKEN_FLAG = spellings(
+    "locked picked claimed processing inprogress running reserved taken inflight popped grabbed leased"
+)
+ACTIVE_FLAG = spellings("active enabled")
 WAITING_FLAG = spellings("pending queued unprocessed available unsent")
 ATTEMPTS = spellings("""attempts attempt attemptcount attemptscount attemptsmade numattempts attemptnumber
     retries retrycount retriescount numretries retrytimes retryattempts retried retry tries trycount failcount
     failurecount failures errorcount deliverycount deliveryattempts sendattempts publishattempts processingattempts
-    receivecount dequeuecount readct numberofretries numberofattempts currentattempt
+    receivecount sendcount dequeuecount readct numberofretries numberofattempts currentattempt
     timesprocessed timestried timesfailed failedcount readcount intentos tentativas""")
 MOST_ATTEMPTS = spellings("""maxattempts maxretries maxtries maxretry maxretrycount maxattempt maxattemptcount
     retrylimit attemptlimit attemptsmax maximumattempts""")
-DELAY = spellings("delay delayseconds delaysecs delaysec")
+DELAY = spellings("delay delayseconds delaysecs delaysec secondsdelay")
 ATTEMPTS_LEFT = spellings(
     "attemptsleft retriesleft remainingattempts retriesremaining attemptsavailable attemptsremaining"
 )
@@ -50,8 +53,8 @@ QUEUE = spellings("queue queuename qname lane tube queuetype")
 TASK = spellings("""task taskname tasktype jobtype jobname jobclass jobkind taskkind classname eventtype
     eventname messagetype kind type topic action operation""")
 PAYLOAD = re.compile(
-    "payload|args$|arguments|kwargs|params|parameters|body|^(job|task|event|message)?(data|content|json)?$"
-    "|^(handler|input|msg|command|envelope|customdata)$"
+    "payload|args?$|argument|kwargs|params|parameters|body|^(job|task|event|message)?(data|content|json)?$"
+    "|^(handler|input|msg|command|envelope|customdata|request|value)$|^(job|task|outbox|queue)(data|info|spec|details)$"
 )
 STATUS = re.compile(
     "(job|task|queue|process|processing|outbox|publish|delivery|send|event|message)?(status|state)(id|name)?"
@@ -66,7 +69,11 @@ _RUN_TOGETHER = re.compile(
     "(at|(?<![ij])on|datetime|timestamp|time|date)(utc|ms)?$|^(time|date)(?!out|s(?!ta|cheduled|ent|ubmit))"
 )
 _OF_THE_PAST = frozenset(spellings("last prev previous first original"))
-_OF_ATTEMPTS = frozenset(spellings("attempt attempts retry retries tries try failures"))
+_OF_ATTEMPTS = frozenset(
+    spellings(
+        "attempt attempts retry retries tries try tried failures requeue requeues redelivery deliveries"
+    )
+)
 _OF_A_POLICY = frozenset(
     spellings("delay interval timeout backoff wait after period policy strategy id factor")
 )
@@ -78,6 +85,8 @@ HINTS = frozenset(
         *ATTEMPTS_LEFT,
         *TAKER,
         *QUEUE[:2],
+        "payload",
+        *(stem + end for stem in STARTED[:2] for end in ("at", "time")),
         *(stem + end for stem in ENQUEUED for end in ("", "at")),
         *(stem + end for stem in (*DUE, *LEASE, *TAKEN[:6], "processed") for end in ("", "at", "on", "time")),
     )
@@ -111,7 +120,7 @@ def stems_by_words(name: str) -> set[str]:
     text = " ".join(parts(name))
     if _OF_THE_PAST.intersection(parts(name)):
         return set()
-    if re.search(r"\b(lock|leas|claim|reserv|visibility|invisible|hold)", text):
+    if re.search(r"\b(lock|leas|claim|reserv|grab|visibility|invisible|hold)", text):
         return (
             {LEASE[-1]}
             if re.search(r"until|til+\b|expir|deadline|timeout|\b(end|ends|to|exp)\b", text)

@@ -25,7 +25,9 @@ SELECT c.oid, c.relname, c.relnatts FROM pg_class c
 WHERE {IS_USER_TABLE} AND NOT c.relispartition AND (
   c.relname ~* {literal(NAME_HINT)} OR c.relname = ANY({{names}}) OR c.oid IN (
     SELECT attrelid FROM pg_attribute WHERE attrelid >= 16384 AND attnum > 0
-      AND replace(lower(attname), '_', '') IN (SELECT unnest({{columns}}))))"""
+      AND (replace(lower(attname), '_', '') IN (SELECT unnest({{columns}}))
+        OR attname LIKE ANY('{{{{%attempts,%retries}}}}')
+        OR atttypid IN (SELECT enumtypid FROM pg_enum WHERE enumlabel ~* '^(en)?queued$'))))"""
 
 # A partitioned table's rows, and so its counters, are its partitions'. Counters stand still on a standby.
 _STANDING = """
@@ -103,7 +105,7 @@ Claims = dict[tuple[str, ...], tuple[Test, ...]]
 
 
 async def hinted(session: Session, columns: Collection[str], names: Collection[str]) -> list[Hinted]:
-    """Tables that are named like a queue, or have a worker's column or one of these, or one of these names."""
+    """Tables that are named like a queue, have a worker's column or can be 'queued', and those asked for."""
     wanted = text_array({*HINTS, *map(plain, columns)})
     return await session.read(_HINTED.format(columns=wanted, names=text_array(names)), Hinted)
 

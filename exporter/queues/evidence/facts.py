@@ -1,6 +1,6 @@
 """What is known of a table beyond its columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from exporter.queues.evidence.conditions import Test
@@ -18,17 +18,58 @@ class Seen(NamedTuple):
     is_taken: bool = False
     is_tried_often: bool = False
     is_due_again: bool = False
-    """Unlike the others, this and `is_spent` are true of some of its rows."""
+    """This, `is_spent` and those with "ever" in their name are true of some of its rows."""
     is_spent: bool = False
     """It has had all the attempts that its own limit allows."""
     is_partly_spent: bool = False
     """Some of its rows have had all their attempts, and others only a part of them."""
     is_ever_taken: bool = False
     """Some of its rows have a claim mark or a lease."""
+    has_errors: bool = False
     is_commonest: bool = False
-    """Among codes, the one that most rows have, leaving out the lowest."""
+    """Among codes, the one that most rows have, leaving out the lowest unless that is bygone."""
+    is_bygone: bool = False
+    """All of its rows are older than any other row, so it is not that of new jobs."""
+    is_at_rest: bool = False
+    """By their times, nothing has happened to its rows for an hour."""
+    is_ever_tried: bool = False
+    """Some of its rows have had more attempts than a new job has."""
+    is_ever_put_off: bool = False
+    """Some of its rows have had no attempt, and are due later."""
     set_times: tuple[str, ...] = ()
-    """The optional times with unknown names that all of its rows have."""
+    """The times that all of its rows have."""
+    ever_set_times: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Habits:
+    """How its workers treat its rows, going by a sample of them."""
+
+    time_unit: str | None = None
+    """Going by the size of its epoch times."""
+    counts_down: bool = False
+    """Going by the rows, its count of attempts is of those that are left."""
+    fewest_attempts: int | None = None
+    stops_at: int | None = None
+    """The highest count of attempts, where unfinished rows have come to rest at it."""
+    is_limit_passed: bool = False
+    """Workers have gone on to later jobs, past rows at that count which nothing else marks as failed."""
+    ends_with_errors: bool = False
+    """Some finished rows have an error, and no attempt came before their last or none was left."""
+    rests_with_errors: bool = False
+    """Workers have gone on to later jobs, past every unfinished row that has an error."""
+    retries_failures: bool = False
+    """Its mark for a failure is on rows that are due again, as well as on finished ones."""
+    is_due_long_ago: bool = False
+    """Some unfinished row is due at a time that only stands for "at once", such as 1970."""
+    always_set: tuple[str, ...] = ()
+    """The times that every row has."""
+    ahead: tuple[str, ...] = ()
+    """The times that were still to come in some row that waits."""
+    set_when_old: str | None = None
+    """The one optional time with an unknown name that the older rows have and the newest lack."""
+    keeps_claims: bool = False
+    """Some unfinished row had a claim mark beside a due time that was still to come."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,16 +85,7 @@ class Facts:
     """The conditions of a statement that takes its rows with SKIP LOCKED."""
     seen: tuple[Seen, ...] | None = None
     """None where its rows were not looked at."""
-    time_unit: str | None = None
-    """Going by the size of its epoch times."""
-    counts_down: bool = False
-    """Going by the rows, its count of attempts is of those that are left."""
-    stops_at: int | None = None
-    """The highest count of attempts, where unfinished rows have come to rest at it."""
-    set_when_old: str | None = None
-    """The one optional time with an unknown name that the older rows have and the newest lack."""
-    keeps_claims: bool = False
-    """Some unfinished row had a claim mark beside a due time that was still to come."""
+    habits: Habits = field(default_factory=Habits)
     is_emptied: bool = False
     """Most of the rows that were inserted have been deleted."""
     is_published: bool = False

@@ -44,6 +44,11 @@ def _infer(name: str, shape: Shape, facts: Facts, may_guess: bool, presumes_pend
     reader = Reader(table, facts, may_guess)
     roles, statuses = reader.roles, reader.statuses
     present = [is_unset(table, mark) for mark in roles.removed]
+    if roles.active_flag:
+        reader.doubts.append(
+            f"that workers pass over rows without {identifier(roles.active_flag)} is a guess"
+        )
+        present += [identifier(roles.active_flag)] if may_guess else []
     has_mark = roles.done or roles.done_flag or roles.waiting_flag
     is_presumed = bool(statuses and not statuses.has_waiting and (presumes_pending or not has_mark))
     if statuses and is_presumed and table.columns[statuses.column].type in WORDS and not statuses.is_barred:

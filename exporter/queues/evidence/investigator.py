@@ -10,7 +10,7 @@ from exporter.config.model import QueueEntry
 from exporter.db.session import Session
 from exporter.queues import catalog
 from exporter.queues.catalog import Table
-from exporter.queues.evidence import definitions, signs
+from exporter.queues.evidence import definitions, shapes, signs
 from exporter.queues.evidence.conditions import Test
 from exporter.queues.evidence.dead_letters import dead_letter_tables
 from exporter.queues.evidence.definitions import Claims, Hinted, Standing
@@ -20,9 +20,9 @@ from exporter.queues.evidence.judgement import judge
 from exporter.queues.evidence.learning import with_definitions, with_look
 from exporter.queues.evidence.looks import Subject, look_at
 from exporter.queues.evidence.roles import roles_of
-from exporter.queues.evidence.usage import likely_added, odd_times, roles_by_use
+from exporter.queues.evidence.usage import roles_by_use
 from exporter.queues.evidence.watching import readable_part
-from exporter.queues.evidence.words import holds_dead_letters
+from exporter.queues.evidence.words import holds_dead_letters, name_weight
 from exporter.queues.layout import Neighbours
 from exporter.queues.libraries import HARMLESS_FUNCTIONS, LIBRARIES
 from exporter.queues.library_tables import libraries_like
@@ -31,6 +31,7 @@ _FORGET_AFTER = 900
 _SHAPES_AT_ONCE = 1000
 _LOOKS_AT_ONCE = 100
 _FEWEST_DELETED = 20
+_SETTLED_WAITS_LONGER = 10
 
 
 @dataclass(slots=True)
@@ -39,6 +40,8 @@ class _File:
     version: str | None = None
     looked_at: float = -math.inf
     looked_for: object = None
+    settled_as: object = None
+    """Its shape, if it is large, and so costly to look at, and the last look showed nothing new."""
     case: Case | None = None
     finding: Finding | None = None
 
@@ -90,7 +93,8 @@ class Investigator:
         roles = roles_of(table.name, table.columns)
         weight = sum(sign.weight for sign in signs.signs_in_columns(table, roles))
         may_show_more = roles.status or roles.done or roles.done_flag or table.persistence == "unlogged"
-        return weight + bool(may_show_more) >= signs.ENOUGH - 1
+        may_have_a_life = roles.status and (name_weight(table.name) or (roles.started and roles.done))
+        return bool(may_have_a_life) or weight + bool(may_show_more) >= signs.ENOUGH - 1
 
     async def findings(
         self,
@@ -147,25 +151,19 @@ class Investigator:
         for table in (table for table in due if table.oid not in shut):
             file = self._files[table.oid]
             readable = readable_part(table)
-            roles = roles_by_use(readable, file.facts)
-            odd = odd_times(readable, roles)
-            added = likely_added(readable, roles) if odd else None
-            subject = Subject(table, roles, standings[table.oid], odd, added)
+            subject = Subject(readable, roles_by_use(readable, file.facts), standings[table.oid])
             file.looked_at, file.looked_for = time.monotonic(), _reason_to_look(table, subject.standing)
-            if (
-                roles.status
-                or roles.attempts
-                or (roles.taken and roles.due)
-                or subject.epochs
-                or len(odd) > 1
-            ):
+            if subject.can_show_anything:
                 subjects.append(subject)
             await asyncio.sleep(0)
         looks = await look_at(session, subjects)
         for subject in subjects:
             file = self._files[subject.table.oid]
             if subject.table.oid in looks:
-                file.facts = with_look(file.facts, looks[subject.table.oid], bool(subject.roles.status))
+                facts = with_look(file.facts, looks[subject.table.oid])
+                is_settled = subject.is_large and facts == file.facts
+                file.facts = facts
+                file.settled_as = _shape(subject.table, subject.standing) if is_settled else None
             else:
                 file.looked_for = None
         self.setbacks += any(self._files[oid].version is None for oid in shut & standings.keys())
@@ -179,7 +177,9 @@ class Investigator:
             file, standing = self._files[table.oid], standings[table.oid]
             is_trusted = not table.runs_user_code or (listed and not listed.pattern)
             is_stale = standing.writes is None or file.looked_for != _reason_to_look(table, standing)
-            has_waited = time.monotonic() - file.looked_at >= self.looks_apart or file.facts.seen is None
+            is_settled = file.settled_as == _shape(table, standing)
+            wait = self.looks_apart * (_SETTLED_WAITS_LONGER if is_settled else 1)
+            has_waited = time.monotonic() - file.looked_at >= wait or file.facts.seen is None
             if is_trusted and standing.is_open and is_stale and has_waited:
                 due.append(table)
         due.sort(key=lambda table: self._files[table.oid].looked_at)
@@ -191,7 +191,7 @@ class Investigator:
 
 
 def _is_always_kept(table: Table) -> bool:
-    return bool(libraries_like(table) or signs.reference_kind(table) or holds_dead_letters(table.name))
+    return bool(libraries_like(table) or shapes.reference_kind(table) or holds_dead_letters(table.name))
 
 
 def _has_default_status(table: Table) -> bool:
@@ -199,4 +199,8 @@ def _has_default_status(table: Table) -> bool:
 
 
 def _reason_to_look(table: Table, standing: Standing) -> object:
-    return standing.writes, standing.version, sum(column.is_granted for column in table.columns.values())
+    return standing.writes, _shape(table, standing)
+
+
+def _shape(table: Table, standing: Standing) -> object:
+    return standing.version, sum(column.is_granted for column in table.columns.values())

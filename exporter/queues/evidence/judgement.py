@@ -6,11 +6,11 @@ from dataclasses import replace
 from exporter.config.model import QueueEntry
 from exporter.db.quoting import identifier
 from exporter.queues.catalog import Table
-from exporter.queues.evidence import signs
+from exporter.queues.evidence import shapes, signs
 from exporter.queues.evidence.completion import deletes_finished
 from exporter.queues.evidence.finding import Case, Finding, Outcome
 from exporter.queues.evidence.inference import Inferred, infer
-from exporter.queues.evidence.usage import failure_text, unstated_back_off
+from exporter.queues.evidence.usage import error_column, unstated_back_off
 from exporter.queues.evidence.watching import columns_of, watched
 from exporter.queues.evidence.words import holds_dead_letters, is_a_copy, name_weight
 from exporter.queues.grants import may_count
@@ -63,10 +63,10 @@ def _candidate(case: Case, neighbours: Neighbours, inferred: Inferred, why: str,
         )
     roles = inferred.roles
     is_running_by_mark = entry.running and not (inferred.is_by_status or roles.lease)
-    if is_running_by_mark and roles.taken and not entry.failed and (text := failure_text(case.table)):
+    if is_running_by_mark and roles.taken and not entry.failed and (text := error_column(case.table)):
         doubts += (
-            f"a failed job that keeps its {identifier(roles.taken)} counts as running; {identifier(text)} would"
-            " tell, but testing it takes a grant that also opens its text, so it is not used",
+            f"a failed job that keeps its {identifier(roles.taken)} counts as running; if {identifier(text)} marks"
+            " such jobs, set `failed` to say so",
         )
     if entry.pending == "true" and signs.is_a_mail_spool(case.table, roles) and case.table.has("priority"):
         doubts += ("if some priority means that a message is put off, leave it out of `pending`",)
@@ -97,17 +97,17 @@ def _is_likely(table: Table, inferred: Inferred, weight: int) -> bool:
 
 def _judge(case: Case, neighbours: Neighbours) -> Finding | None:
     table, facts = case.table, case.facts
-    shape = signs.reference_kind(table)
+    shape = shapes.reference_kind(table)
     if case.listed:
         return watched(case, neighbours, shape, "")
     inferred = infer(table, facts, may_guess=True)
     entry = inferred.entry
     weight, why = signs.weighed(table, inferred, facts)
-    if shape != "jobs" and signs.is_a_receipt_book(table, inferred, facts):
+    if shape != "jobs" and shapes.is_a_receipt_book(table, inferred, facts):
         return Finding(table, Outcome.RECEIPTS, entry) if shape else None
     if shape or case.was_adopted:
         return watched(case, neighbours, shape, why)
-    if signs.is_read_from_wal(table, inferred, facts):
+    if shapes.is_read_from_wal(table, inferred, facts):
         return Finding(table, Outcome.READ_FROM_WAL, entry)
     if _is_a_buffer(table, entry):
         staging = QueueEntry(

@@ -1,4 +1,4 @@
-"""Writes the times, claims and limits of an entry from the roles of a table's columns."""
+"""Writes the times and claims of an entry from the roles of a table's columns."""
 
 import re
 from dataclasses import replace
@@ -8,12 +8,19 @@ from exporter.config.model import TIME_UNITS
 from exporter.db.quoting import identifier
 from exporter.queues.catalog import Table
 from exporter.queues.declaring import TIME
-from exporter.queues.evidence.conditions import constant, values_of
 from exporter.queues.evidence.facts import Facts
 from exporter.queues.evidence.roles import EPOCH, is_time, unexplained
 from exporter.queues.evidence.sql import all_of, has_value, is_set
-from exporter.queues.evidence.statuses import read_statuses, spelled
-from exporter.queues.evidence.usage import guessed_roles, is_a_receipt, is_visibility, roles_by_use
+from exporter.queues.evidence.status_reading import read_statuses
+from exporter.queues.evidence.statuses import spelled
+from exporter.queues.evidence.usage import (
+    guessed_roles,
+    is_a_receipt,
+    is_visibility,
+    last_attempt,
+    may_be_empty,
+    roles_by_use,
+)
 from exporter.queues.evidence.words import Meaning, plain, put_off
 
 
@@ -25,12 +32,13 @@ class Reader:
         self.roles = roles_by_use(table, facts)
         guesses = guessed_roles(table, self.roles, facts) if may_guess else {}
         changes: dict[str, Any] = {
-            role: (name,) if role == "due" else name for role, (name, _) in guesses.items()
+            role: (name, *self.roles.due) if role == "due" else name for role, (name, _) in guesses.items()
         }
         self.counts_down = "attempts_left" in changes
         if self.counts_down:
             changes["attempts"] = None
-        self.roles = replace(self.roles, **changes)
+        roles = replace(self.roles, **changes)
+        self.roles = replace(roles, due=tuple(n for n in roles.due if n not in (roles.done, roles.done_flag)))
         self.statuses = read_statuses(table, self.roles, facts, may_guess)
         self.evidence = list(self.statuses.evidence) if self.statuses else []
         self.doubts = list(self.statuses.doubts) if self.statuses else []
@@ -67,8 +75,12 @@ class Reader:
 
     def _has_stale_claims(self) -> bool:
         roles = self.roles
-        is_by_mark = roles.taken and not (roles.lease or self.status(Meaning.RUNNING))
-        return bool(self.facts.keeps_claims and is_by_mark and roles.due and not is_visibility(roles.due[0]))
+        is_by_mark = roles.taken and not (
+            roles.lease or is_a_receipt(roles.taken) or self.status(Meaning.RUNNING)
+        )
+        return bool(
+            self.facts.habits.keeps_claims and is_by_mark and roles.due and not is_visibility(roles.due[0])
+        )
 
     def status(self, meaning: Meaning) -> str | None:
         statuses = self.statuses
@@ -80,8 +92,8 @@ class Reader:
         epochs = [
             name for name in times if name and columns[name].type in EPOCH and is_time(name, columns[name])
         ]
-        if not epochs or self.facts.time_unit:
-            return self.facts.time_unit if epochs else None
+        if not epochs or self.facts.habits.time_unit:
+            return self.facts.habits.time_unit if epochs else None
         for name in epochs:
             default = columns[name].default or ""
             if plain(name).endswith(("ms", "millis")) or re.search(r"\b1000\b", default):
@@ -126,17 +138,14 @@ class Reader:
             delay = identifier(roles.delay) + ("" if is_alike else " * interval '1 s'")
             delay = f"coalesce({delay}, '0')" if columns[roles.delay].nullable else delay
             if not (self._is_epoch(roles.created) and columns[roles.delay].type == "interval"):
-                return f"{identifier(roles.created)} + {delay}"
+                return f"{self.time('coalesce', last_attempt(self.table), roles.created)} + {delay}"
         for name in (name for name in roles.due if plain(name).startswith("last")):
             self.doubts.append(
                 f"workers wait for some time after {identifier(name)}, so add that to `due_at`"
             )
-        may_be_unset = all(
-            (columns[name].nullable and columns[name].default is None)
-            or constant(columns[name].default) == "0"
-            for name in roles.due
-        )
-        if not may_be_unset or roles.due == ("run_at",):
+        if self.facts.habits.is_due_long_ago:
+            return self.time("greatest", *roles.due, roles.created)
+        if not all(may_be_empty(columns[name]) for name in roles.due) or roles.due == ("run_at",):
             return self.time("greatest", *roles.due)
         is_plain = len(roles.due) == 1 and columns[roles.due[0]].default is None
         return self.time("coalesce" if is_plain else "greatest", *roles.due, roles.created)
@@ -150,7 +159,7 @@ class Reader:
         roles = self.roles
         if roles.lease:
             return self._is_to_come(roles.lease)
-        if roles.taken and is_a_receipt(roles.taken) and roles.due and is_visibility(roles.due[0]):
+        if roles.taken and is_a_receipt(roles.taken) and roles.due:
             return all_of(is_set(self.table, roles.taken), self._is_to_come(roles.due[0]))
         if roles.taken and self._has_stale_claims():
             taken, due = roles.taken, roles.due[0]
@@ -162,45 +171,3 @@ class Reader:
             return all_of(is_set(self.table, taken), f"({is_stale}) IS NOT TRUE")
         mark = roles.taken or (None if self.statuses else roles.started)
         return mark and is_set(self.table, mark)
-
-    def exhausted(self) -> str | None:
-        roles = self.roles
-        if roles.attempts_left:
-            # A job with no retries left still has its attempt.
-            has_one_more = "retr" in roles.attempts_left.lower() and not self.counts_down
-            return f"{identifier(roles.attempts_left)} {'<' if has_one_more else '<='} 0"
-        if not roles.attempts:
-            return None
-        attempts = identifier(roles.attempts)
-        if roles.most_attempts:
-            # Where the limit counts retries, 0 still allows a first attempt.
-            has_run = f"{attempts} > 0" if "retr" in roles.most_attempts.lower() else None
-            return all_of(f"{attempts} >= {identifier(roles.most_attempts)}", has_run)
-        for below, beyond in (("<", ">="), ("<=", ">")):
-            for limit in values_of(roles.attempts, self.facts.indexed, below):
-                if limit.isdecimal():
-                    return f"{attempts} {beyond} {limit}"
-        return None
-
-    def given_up(self, unfinished: str | None) -> str | None:
-        """Out of attempts, and not in the middle of the last one."""
-        exhausted, held = self.exhausted(), self.held()
-        return exhausted and all_of(unfinished, exhausted, held and f"({held}) IS NOT TRUE")
-
-    def unstated_limit(self, unfinished: str | None) -> str | None:
-        """A limit that only the workers' code holds shows in where the count of attempts comes to rest."""
-        if not self.roles.attempts:
-            return None
-        attempts, limit = identifier(self.roles.attempts), self.facts.stops_at
-        if not (limit and self.may_guess):
-            self.doubts.append(f"if workers give up at some number of {attempts}, set `failed` to say so")
-            return None
-        self.doubts.append(f"that workers give up when {attempts} is {limit} is a guess from the rows")
-        held = self.held()
-        return all_of(unfinished, f"{attempts} >= {limit}", held and f"({held}) IS NOT TRUE")
-
-    def unsuccessful(self) -> str | None:
-        roles = self.roles
-        if not roles.success_flag or not (done := roles.done or roles.done_flag):
-            return None
-        return all_of(is_set(self.table, done), f"NOT {identifier(roles.success_flag)}")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from exporter.queues.catalog import Column
 from exporter.queues.declaring import INTEGER, TIME
@@ -55,6 +56,7 @@ class Roles:
     started: str | None
     lease: str | None
     removed: tuple[str, ...]
+    active_flag: str | None
     attempts: str | None
     most_attempts: str | None
     attempts_left: str | None
@@ -77,13 +79,17 @@ def is_time(name: str, column: Column) -> bool:
     """A number is taken for a time only if its name says so, since `sent` may as well be a count."""
     if column.type not in EPOCH:
         return column.type in TIME
+    if "nextval(" in (column.default or ""):
+        return False
     moments = ("created", *(_ALSO_COUNTS if column.type != "int4" else ()))
     is_due = (
         column.type != "int4"
         and plain(name).startswith("next")
         and not time_stems(name).isdisjoint(known.DUE)
     )
-    return says_time(name) or is_due or not time_stems(name).isdisjoint(moments)
+    is_prefixed = known.parts(name)[:1] in (("job",), ("task",))
+    stems = last_stems(name) if is_prefixed else set()
+    return says_time(name) or is_due or not (time_stems(name) | stems).isdisjoint(moments)
 
 
 def is_loosely_due(name: str) -> bool:
@@ -131,7 +137,10 @@ def _status(columns: Mapping[str, Column]) -> str | None:
     typed = [name for name, c in columns.items() if c.enum_labels or c.type in (*WORDS, *INTEGER)]
     typed.sort(key=lambda name: (name != "status", columns[name].type in INTEGER, len(name)))
     patterns = (known.STATUS, known.OTHER_STATUS)
-    return next((name for pattern in patterns for name in typed if pattern.fullmatch(plain(name))), None)
+    named = (name for pattern in patterns for name in typed if pattern.fullmatch(plain(name)))
+    # As a number or as free text, a `last_status` is mostly the answer of an HTTP server.
+    last = (name for name in typed if plain(name) == "laststatus" and columns[name].enum_labels)
+    return next(chain(named, last), None)
 
 
 def shape_of(columns: Mapping[str, Column]) -> Shape:
@@ -204,9 +213,9 @@ def _roles(table: str, items: Shape) -> Roles:
         waiting_flag=_first(of_type("bool"), known.WAITING_FLAG)
         or _first(loose_flags, known.WAITING_FLAG[:1]),
         failed=_first(marks, known.FAILED)
-        or _first(of_type("bool"), known.FAILED)
+        or _first(of_type("bool"), (*known.FAILED, "error"))
         or _first(loose_marks | loose_flags, known.FAILED),
-        success_flag=_first(of_type("bool"), ("success", "successful", "ok")),
+        success_flag=_first(of_type("bool"), ("success", "successful", "succeed", "ok")),
         taken=taken
         or _first(flags, known.TAKEN_FLAG)
         or _first(loose_flags, known.TAKEN_FLAG)
@@ -214,6 +223,7 @@ def _roles(table: str, items: Shape) -> Roles:
         started=_first(marks, known.STARTED),
         lease=_first(times, known.LEASE) or _first(loose, known.LEASE),
         removed=_all(marks | flags, known.REMOVED),
+        active_flag=_first(of_type("bool"), known.ACTIVE_FLAG),
         attempts=_first(numbers, known.ATTEMPTS),
         most_attempts=_first(numbers, known.MOST_ATTEMPTS),
         attempts_left=_first(numbers, known.ATTEMPTS_LEFT),

@@ -1,7 +1,8 @@
-"""What a sample of a table's rows shows about its statuses, its count of attempts and its times."""
+"""A sample of a table's rows, and what it shows about each status."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from exporter.config.model import TIME_UNITS
@@ -9,7 +10,7 @@ from exporter.queues.evidence.facts import Seen
 from exporter.queues.evidence.words import Meaning, meaning_of
 
 _MOST_VALUES = 30
-_USUAL_LIMITS = range(3, 31)
+_LONG_AGO = 5 * 365 * 86400
 _ENDED = (Meaning.SUCCEEDED, Meaning.CANCELLED, Meaning.RUNNING)
 
 
@@ -21,6 +22,7 @@ class Group(NamedTuple):
     is_done: bool = False
     is_failed: bool = False
     is_taken: bool = False
+    has_error: bool = False
     is_spent: bool = False
     rows: int = 0
     due: float | None = None
@@ -29,7 +31,17 @@ class Group(NamedTuple):
     now: float = 1
     earliest: float | None = None
     """Where `since` is the latest."""
+    touched: float | None = None
     set_times: tuple[str, ...] = ()
+    later_times: tuple[str, ...] = ()
+
+    @property
+    def is_past_waiting(self) -> bool:
+        return self.is_done or meaning_of(self.value or "") in _ENDED
+
+    @property
+    def is_failure(self) -> bool:
+        return self.is_failed or meaning_of(self.value or "") is Meaning.FAILED
 
     def unit_of(self, time: float | None) -> str | None:
         """The one that puts it within about 20 years of now."""
@@ -37,97 +49,61 @@ class Group(NamedTuple):
             (unit for unit, per in TIME_UNITS.items() if 0.6 < (time or 0) / per / self.now < 1.4), None
         )
 
+    def _age_of(self, time: float | None) -> float:
+        return 0 if time is None else self.now - time / TIME_UNITS[self.unit_of(self.epoch) or "seconds"]
+
+    @property
+    def is_due_long_ago(self) -> bool:
+        return self._age_of(self.earliest) > _LONG_AGO
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self._age_of(max(filter(None, (self.since, self.touched)), default=None)) > 3600
+
     @property
     def is_due_later(self) -> bool:
         unit = self.unit_of(self.due)
         return bool(unit and self.due and self.due / TIME_UNITS[unit] > self.now)
 
 
-class Look(NamedTuple):
-    seen: list[Seen]
-    time_unit: str | None
-    counts_down: bool
-    stops_at: int | None
-    set_when_old: str | None
-    keeps_claims: bool
+def times_of(groups: Sequence[Group], combine: Callable[..., set[str]]) -> tuple[str, ...]:
+    sets = [set(group.set_times) for group in groups if group.rows]
+    return tuple(sorted(combine(*sets))) if sets else ()
 
 
-def _seen(value: str | None, groups: Sequence[Group], is_commonest: bool, has_attempts: bool) -> Seen:
+def _seen(groups: Sequence[Group], everything: Sequence[Group], stops_at: int | None) -> Seen:
+    has_attempts = any(group.attempts for group in everything)
+    fewest = min(group.attempts for group in everything)
+    spent = [group for group in groups if group.is_spent or group.attempts == stops_at]
     tried = [group for group in groups if (group.attempts or not has_attempts) and not group.is_spent]
+    others = [group.earliest for group in everything if group.value != groups[0].value and group.earliest]
     return Seen(
-        value,
+        groups[0].value,
         is_done=all(group.is_done for group in groups),
         is_failed=all(group.is_failed for group in groups),
         is_taken=all(group.is_taken for group in groups),
         is_tried_often=all(group.attempts > 1 for group in groups),
         is_due_again=any(group.is_due_later for group in tried),
-        is_partly_spent=bool(tried) and any(group.is_spent for group in groups),
+        is_partly_spent=bool(spent) and any(group not in spent for group in tried),
         is_spent=any(group.is_spent and not group.is_taken for group in groups),
         is_ever_taken=any(group.is_taken for group in groups),
-        is_commonest=is_commonest,
-        set_times=tuple(name for name in groups[0].set_times if all(name in g.set_times for g in groups)),
+        has_errors=all(group.has_error for group in groups),
+        is_bygone=bool(others) and all((group.since or math.inf) < min(others) for group in groups),
+        is_at_rest=all(group.is_at_rest for group in groups),
+        is_ever_tried=any(group.attempts > fewest for group in groups),
+        is_ever_put_off=any(group.is_due_later and group.attempts == fewest for group in groups),
+        set_times=times_of(groups, set.intersection),
+        ever_set_times=times_of(groups, set.union),
     )
 
 
-def _counts_down(groups: Sequence[Group]) -> bool:
-    """The rows at 0 are the old ones, and those that have just become due have several."""
-    due = [group for group in groups if group.since and not (group.is_due_later or group.is_done)]
-    newest = max(due, key=lambda group: (group.since, -group.attempts), default=None)
-    common = max(groups, key=lambda group: (group.rows, -group.attempts), default=None)
-    return bool(newest and common and newest.attempts > 1 and common.attempts > 1)
-
-
-def _stops_at(groups: Sequence[Group]) -> int | None:
-    highest = max((group.attempts for group in groups), default=0)
-    left = [
-        g
-        for g in groups
-        if g.attempts == highest and not g.is_done and meaning_of(g.value or "") not in _ENDED
-    ]
-    resting = [group.since or 0 for group in left if not group.is_due_later]
-    # Unless later rows have gone past them, they may as well be a backlog that is still being tried.
-    others = [group.since or 0 for group in groups if group.attempts < highest and not group.is_due_later]
-    is_passed = bool(resting and others) and max(others) >= max(resting)
-    return highest if highest in _USUAL_LIMITS and is_passed else None
-
-
-def _set_when_old(groups: Sequence[Group]) -> str | None:
-    """Where no row lacks it, all may have been sent."""
-    fitting, everywhere = [], []
-    for name in {name for group in groups for name in group.set_times}:
-        having = [group for group in groups if name in group.set_times]
-        lacking = [group for group in groups if name not in group.set_times]
-        if not lacking:
-            everywhere.append(name)
-            continue
-        newest_lack = max(g.since or 0 for g in lacking) > max(g.since or 0 for g in having)
-        oldest_have = min(g.earliest or 0 for g in having) < min(g.earliest or 0 for g in lacking)
-        # A row that could never be sent may be the oldest of all.
-        most_have = sum(g.rows for g in having) > sum(g.rows for g in lacking)
-        if newest_lack and (oldest_have or most_have):
-            fitting.append(name)
-    found = fitting or everywhere
-    return found[0] if len(found) == 1 else None
-
-
-def summed_up(groups: Sequence[Group]) -> Look:
+def statuses_in(groups: Sequence[Group], stops_at: int | None) -> list[Seen]:
     by_value: dict[str | None, list[Group]] = defaultdict(list)
     for group in groups:
         by_value[group.value].append(group)
-    codes = sorted((value for value in by_value if value and value.isdecimal()), key=int)
-    sizes = {value: sum(group.rows for group in by_value[value]) for value in codes[1:]}
-    commonest = [value for value, size in sizes.items() if size == max(sizes.values())]
-    has_attempts = any(group.attempts for group in groups)
-    seen = [_seen(value, its, commonest == [value], has_attempts) for value, its in by_value.items()]
-    unit = next(filter(None, (group.unit_of(group.epoch) for group in groups)), None)
-    return Look(
-        seen[:_MOST_VALUES],
-        unit,
-        _counts_down(groups),
-        _stops_at(groups),
-        _set_when_old([g for g in groups if g.rows]),
-        any(
-            g.is_taken and g.is_due_later and not g.is_done and meaning_of(g.value or "") not in _ENDED
-            for g in groups
-        ),
-    )
+    seen = {value: _seen(its, groups, stops_at) for value, its in list(by_value.items())[:_MOST_VALUES]}
+    codes = sorted((value for value in seen if value and value.isdecimal()), key=int)
+    ends = [code for code in codes if code != codes[0] or seen[code].is_bygone]
+    sizes = {code: sum(group.rows for group in by_value[code]) for code in ends}
+    commonest = [code for code, size in sizes.items() if size == max(sizes.values())]
+    return [each._replace(is_commonest=commonest == [value]) for value, each in seen.items()]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from exporter.config.model import QueueEntry
 from exporter.db.quoting import identifier
 from exporter.queues.evidence.conditions import Test
+from exporter.queues.evidence.failures import exhausted, given_up, told_by_error, unstated_limit, unsuccessful
 from exporter.queues.evidence.reader import Reader
 from exporter.queues.evidence.roles import marks_any_end
 from exporter.queues.evidence.sql import all_of, any_of, has_value, is_set, is_unset
@@ -20,21 +21,22 @@ def by_status(
     failures = [value for value in statuses.meaning(Meaning.FAILED) if value not in statuses.retried]
     retried, failed = statuses.retried, has_value(table, column, failures)
     if retried and not any(is_for_good(value) or plain(value) == "failed" for value in failures):
-        unset = [name for name in roles.due if table.columns[name].nullable]
-        final = reader.exhausted() or (is_unset(table, unset[0]) if unset else reader.unstated_limit(None))
+        had = {name for s in reader.facts.seen or () if s.value in retried for name in s.ever_set_times}
+        unset = [name for name in roles.due if table.columns[name].nullable and (name in had or not had)]
+        final = exhausted(reader) or (is_unset(table, unset[0]) if unset else unstated_limit(reader, None))
         failed = any_of(failed, all_of(has_value(table, column, retried), final)) if final else failed
         if not final:
             reader.doubts.append("workers take failed jobs again, but nothing says until when")
         if not (final or statuses.due_again):
             retried, failed = [], reader.status(Meaning.FAILED)
-        elif unset and not reader.exhausted() and reader.facts.stops_at and reader.may_guess:
-            failed = any_of(failed, reader.unstated_limit(has_value(table, column, retried)))
+        elif unset and not exhausted(reader) and reader.facts.habits.stops_at and reader.may_guess:
+            failed = any_of(failed, unstated_limit(reader, has_value(table, column, retried)))
     waiting = has_value(table, column, [*statuses.meaning(Meaning.WAITING), *retried])
     if not statuses.meaning(Meaning.WAITING):
         return None, reader.status(Meaning.RUNNING), failed
     held = reader.held()
     running = reader.status(Meaning.RUNNING) or (held and all_of(waiting, held))
-    failed = failed or reader.unsuccessful()
+    failed = failed or unsuccessful(reader)
     is_limit_plain = "retr" not in (roles.most_attempts or "").lower()
     is_limit_tested = any(
         t[:2] == (roles.attempts, "<") for t in (*reader.facts.indexed, *(reader.facts.claim or ()))
@@ -42,14 +44,15 @@ def by_status(
     has_spent_rows = any(
         s.is_spent and s.value in statuses.meaning(Meaning.WAITING) for s in reader.facts.seen or ()
     )
+    may_guess_limit = reader.may_guess and (reader.facts.habits.is_limit_passed or not failed)
     if not failed and (statuses.is_closed or is_limit_plain or is_limit_tested):
-        failed = reader.given_up(waiting)
-    elif has_spent_rows and (is_limit_tested or is_limit_plain or reader.may_guess):
-        failed = any_of(failed, reader.given_up(waiting))
+        failed = given_up(reader, waiting)
+    elif has_spent_rows and (is_limit_tested or is_limit_plain or may_guess_limit):
+        failed = any_of(failed, given_up(reader, waiting))
         if not (is_limit_tested or is_limit_plain):
             reader.doubts.append("that waiting jobs with no retries left are never taken is a guess")
-    if not failed and not reader.exhausted() and (is_limit_tested or reader.facts.stops_at):
-        failed = reader.unstated_limit(waiting)
+    if not failed and not exhausted(reader) and (is_limit_tested or reader.facts.habits.stops_at):
+        failed = unstated_limit(reader, waiting)
     return all_of(any_of(waiting, reader.status(Meaning.BLOCKED)), *present), running, failed
 
 
@@ -82,13 +85,22 @@ def by_marks(reader: Reader, present: list[str]) -> tuple[str, str | None, str |
     running = reader.status(Meaning.RUNNING) or (held and all_of(left, held))
     # A time of failure may be left over from an attempt before the one that succeeded.
     is_flag = roles.failed and table.columns[roles.failed].type == "bool"
-    marked = roles.failed and all_of(None if is_flag else left, is_set(table, roles.failed))
+    among = None if is_flag else left
+    if reader.facts.habits.retries_failures and mark and reader.may_guess and is_flag:
+        among = is_set(table, mark)
+    marked = roles.failed and all_of(among, is_set(table, roles.failed))
     if roles.failed and not is_for_good(re.sub("^is|(at|on)$", "", plain(roles.failed))) and roles.attempts:
         reader.doubts.append(f"that {identifier(roles.failed)} marks a job as failed for good is a guess")
-    failed = any_of(reader.status(Meaning.FAILED), marked, reader.given_up(left), reader.unsuccessful())
+    failed = any_of(reader.status(Meaning.FAILED), marked, given_up(reader, left), unsuccessful(reader))
+    if reader.facts.habits.ends_with_errors and not (roles.failed or roles.success_flag):
+        failed = told_by_error(reader, left) or failed
+    elif not (failed or reader.facts.habits.stops_at):
+        failed = told_by_error(reader, left)
     is_limit_tested = roles.attempts in tested
-    if not failed and (unfinished or is_limit_tested or reader.facts.stops_at):
-        failed = reader.unstated_limit(left)
+    if not failed and (unfinished or is_limit_tested or reader.facts.habits.stops_at):
+        failed = unstated_limit(reader, left)
+    elif reader.facts.habits.is_limit_passed and reader.may_guess and not exhausted(reader):
+        failed = any_of(failed, unstated_limit(reader, left))
     return pending, running, failed
 
 

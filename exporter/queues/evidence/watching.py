@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from exporter.config.model import QueueEntry
 from exporter.db.quoting import identifier
@@ -81,6 +82,16 @@ def _misfit(case: Case, entry: QueueEntry, inferred: Inferred) -> str | None:
     return None
 
 
+def _doubt(case: Case, sure: Inferred) -> str | None:
+    """What a candidate would have said after `Check:`, where that bears on the counts."""
+    guessed = infer(case.table, case.facts, may_guess=True, presumes_pending=sure.is_presumed)
+    counting = attrgetter("pending", "due_at", "running", "failed")
+    doubts = guessed.statuses.doubts if guessed.statuses else []
+    if counting(guessed.entry) != counting(sure.entry):
+        doubts = [doubt for doubt in guessed.doubts if doubt in doubts or doubt not in sure.doubts]
+    return f"it is counted without guessing, and perhaps wrongly: {'; '.join(doubts)}" if doubts else None
+
+
 def _narrowed(
     case: Case, neighbours: Neighbours, shape: str | None, full: QueueEntry
 ) -> tuple[QueueEntry, Layout] | None:
@@ -105,6 +116,7 @@ def watched(case: Case, neighbours: Neighbours, shape: str | None, why: str) -> 
     may_wait_unseen = statuses and (any(statuses.unplaced) or (statuses.due_again and not shape))
     if is_ours and inferred.is_by_status and inferred.is_presumed and may_wait_unseen and misfit:
         return Finding(table, Outcome.UNKNOWN, entry, f"{misfit}, and none has been seen waiting")
+    doubt = _doubt(case, inferred) if is_ours and not misfit else None
     layout = handmade_layout(table, entry, neighbours, deletes_finished(entry, inferred))
     # Reading the SQL of a thousand tenants' layouts takes a second, so the usual case is settled by names.
     read = (*columns_of(table, inferred), *filter(table.has, ("queue", "queue_name")))
@@ -123,6 +135,6 @@ def watched(case: Case, neighbours: Neighbours, shape: str | None, why: str) -> 
         layout,
         columns,
         needs_grant,
-        misfit,
-        not (shape or case.listed),
+        misfit or doubt,
+        bool(misfit) and not (shape or case.listed),
     )

@@ -37,21 +37,33 @@ _PERHAPS_NOT_YET = "waiting|wait|new|created|deferred|init|initial|initiali[sz]e
 _UNRELEASED = "draft|(pending|awaiting|needs|waitingfor)(approval|review|confirmation)"
 _PATTERNS = {
     Meaning.WAITING: f"{_AGAIN}|{_PERHAPS_NOT_YET}|pending|queued?|enqueued|inqueue|ready|todo|available|idle"
-    "|pendiente|pendente|enattente|unfulfilled|unhandled|unstarted|scheduled|delayed|planned|requested|runnable|unclaimed|unassigned|outgoing|outstanding"
+    "|incoming|unfulfilled|unhandled|unstarted|scheduled|delayed|planned|requested|runnable|unclaimed|unassigned|outgoing|outstanding"
     "|(un|not)(processed|sent|published|started|delivered|dispatched)|(to|readyto)(send|process|publish|run)"
     "|(pending|awaiting|waitingfor|waiting|failed|will|to|needs)retry(able|ing)?"
-    "|(temporary|transient|retryable)(failure|error|failed)|待.*|未.*",
+    "|(temporary|transient|retryable)(failure|error|failed)",
     Meaning.RUNNING: "running|processing|inprogress|inprocess|progress|claimed|locked|started|starting|active"
-    "|working|busy|executing|doing|sending|publishing|dispatching|delivering|leased|reserved|picked(up)?|taken"
-    "|inflight|acquired|assigned|dequeued|checkedout|ongoing|cancell?ing|aborting|procesando|processando|encours|.+中",
+    "|working|inprocessing|busy|executing|doing|sending|publishing|dispatching|delivering|leased|reserved"
+    "|picked(up)?|taken|inflight|acquired|assigned|dequeued|checkedout|ongoing|cancell?ing|aborting",
     Meaning.FAILED: f"{_FOR_GOOD}|failed|fail|failure|error|errored|broken|crashed|timeout|timedout|bounced"
-    "|(send|publish|delivery|processing)(failed|error)|fallido|falha|erro|erreur|.*失败",
-    Meaning.BLOCKED: "paused|blocked|held|hold|onhold|suspended",
+    "|incomplete|exception|(send|publish|delivery|processing)(failed|error)",
+    Meaning.BLOCKED: "paused|blocked|held|hold|onhold|suspended|wait.*(dep|parent|child|prereq).*",
     Meaning.SUCCEEDED: "done|completed?|succeeded|success|successful|finished|processed|published|sent|ok"
-    "|delivered|dispatched|handled|consumed|acked|acknowledged|executed|relayed|synced|resolved|fulfilled|enviado|procesado|processado|completado|concluido|.*(成功|完成|已发送)",
-    Meaning.CANCELLED: "cancell?ed|aborted|skipped|expired|ignored|deleted|superseded|suppressed|duplicate"
-    "|revoked|killed|stopped|terminated|dropped|rejected|.*取消",
+    "|delivered|dispatched|handled|consumed|acked|acknowledged|executed|relayed|synced|resolved|fulfilled",
+    Meaning.CANCELLED: "cancel|cancell?ed|aborted|skipped|expired|ignored|deleted|superseded|suppressed|duplicate"
+    "|revoked|killed|stopped|terminated|dropped|rejected",
     Meaning.ASIDE: f"{_UNRELEASED}|archived|disabled|inactive|closed",
+}
+# Spanish, Portuguese, French, Italian, German, Dutch, the Scandinavian languages and Chinese.
+_IN_OTHER_LANGUAGES = {
+    Meaning.WAITING: "pendiente|pendente|aguardando|encola|nafila|nuevo|novo|enattente|atraiter|nouveau|inattesa"
+    "|wartend|ausstehend|neu|nieuw|wachtend|ubehandlet|klar(til.*)?|venter|ny|opprettet|待.*|未.*",
+    Meaning.RUNNING: "procesando|enproceso|processando|em(processamento|andamento|execucao)|encours|incorso"
+    "|inbearbeitung|bezig|behandler|underbehandling|plukket|.+中",
+    Meaning.FAILED: "fallido|falha|falhou|erro|erreur|echec|echoue|errore|fallito|fehler|fehlgeschlagen|mislukt"
+    "|fout|feilet|feil|fejlet|misslyckad|.*失败",
+    Meaning.SUCCEEDED: "enviado|procesado|processado|completado|concluido|sucesso|termine|envoye|traite|inviato"
+    "|completato|erledigt|fertig|gesendet|verzonden|verwerkt|ferdig|behandlet|sendt|.*(成功|完成|已发送)",
+    Meaning.CANCELLED: "cancelado|annule|annullato|abgebrochen|geannuleerd|avbrutt|.*取消",
 }
 _PARTS = (
     ("exhaust|exceed|dead|(no|non|not)retry|permanent", Meaning.FAILED),
@@ -65,7 +77,10 @@ _PARTS = (
     ("^(?!un|in|not).*(succe|complete|done|finish|sent|delivered|published|processed)", Meaning.SUCCEEDED),
     ("^(?!.*(wait|pend|miss|warn)).*(ing|progress|started|claimed|locked)$|^run", Meaning.RUNNING),
 )
-_MEANINGS = {meaning: re.compile(pattern) for meaning, pattern in _PATTERNS.items()}
+_MEANINGS = {
+    meaning: re.compile("|".join(filter(None, (pattern, _IN_OTHER_LANGUAGES.get(meaning)))))
+    for meaning, pattern in _PATTERNS.items()
+}
 
 
 def meaning_of(value: str) -> Meaning | None:
@@ -97,7 +112,21 @@ def put_off(waiting: list[str]) -> list[str]:
 
 def is_handed_over(value: str) -> bool:
     """Beside another word for a new or a finished job, it may mean one that was passed to its worker."""
-    return plain(value) in ("queued", "enqueued", "sent", "dispatched", "delivered", "published")
+    return plain(value) in ("queued", "enqueued", "sent", "dispatched", "delivered", "published", "consumed")
+
+
+def may_be_a_failure(cancelled: str) -> bool:
+    """Workers also use these words for a job that they gave up."""
+    return plain(cancelled) in ("expired", "rejected", "killed", "terminated", "aborted", "dropped")
+
+
+def is_a_machines(value: str) -> bool:
+    """People's tasks are open, in progress or done, but seldom queued or locked."""
+    return bool(
+        re.fullmatch(
+            "(en|de)?queued|processing|running|locked|claimed|leased|sending|.*retry.*", plain(value)
+        )
+    )
 
 
 def is_unreleased(value: str) -> bool:
@@ -109,16 +138,16 @@ def is_perhaps_not_yet(waiting: str) -> bool:
     return bool(re.fullmatch(_PERHAPS_NOT_YET, plain(waiting)))
 
 
-MESSAGE = "message|melding|meddeland|besked|nachricht|bericht|mensaje|mensage|messaggi"
+MESSAGE = "message|msg|melding|meddeland|besked|nachricht|bericht|mensaje|mensage|messaggi"
 NAME_HINT = (
     "queue|outbox|inbox|job|task|notif|staging|spool|pending|outgoing|work|deliver|mail|command|dead|dlq"
-    f"|^scheduled|backlog|{MESSAGE}"
+    f"|^scheduled|backlog|webhook|event|{MESSAGE}"
 )
 """A table with none of these in its name is examined only for a worker's column or a claim."""
 
 _ITEMS = "(items?|entry|entries|messages?|events?|jobs?|tasks?|records?|entity|table)?"
 _QUEUE_NAME = re.compile(
-    f"(queue|spool|inbox|outgoing|backlog){_ITEMS}$|outbox|^(queued?|pending|outgoing).|(background|async|delayed|deferred|worker)(job|task)s?$"
+    f"(queue|spool|inbox|outgoing|backlog){_ITEMS}$|queues$|(job|task|work|mail|msg)q$|outbox|^(queued?|pending|outgoing).|(background|async|delayed|deferred|worker)(job|task)s?$"
     "|^scheduled(message|e?mail|notification|sms)s?$"
 )
 _WORK_NAME = re.compile(f"job|task|queue|work|{MESSAGE}|event|notif|mail|webhook|deliver|command|staging")
@@ -132,6 +161,10 @@ def name_weight(table: str) -> int:
     """2 for a name that says queue, 1 for one that says work."""
     name = plain(table)
     return 2 if _QUEUE_NAME.search(name) else int(bool(_WORK_NAME.search(name)))
+
+
+def is_plainly_a_queue(table: str) -> bool:
+    return plain(table).endswith("queue")
 
 
 def is_for_sending(table: str) -> bool:
