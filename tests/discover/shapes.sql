@@ -443,3 +443,29 @@ INSERT INTO search_index_queue VALUES (1), (2);
 -- expect: none ready=0 scheduled=0 running=0 failed=0 oldest_ready_seconds=0
 CREATE TABLE queue (patient_id int, status text DEFAULT 'waiting', created_at timestamptz NOT NULL, called_at timestamptz);
 INSERT INTO queue VALUES (1, 'waiting', ago(600), NULL), (2, 'in_progress', ago(700), ago(5));
+
+-- case a_time_of_failure
+-- expect: candidate ready=1 scheduled=0 running=0 failed=1 oldest_ready_seconds=600
+CREATE TABLE tasks (created_at timestamptz NOT NULL, lock_time timestamptz, fail_time timestamptz, params text);
+INSERT INTO tasks VALUES (ago(600), NULL, NULL), (ago(9000), ago(8000), ago(8000));
+
+-- case the_last_retry_is_still_to_come
+-- expect: candidate ready=1 scheduled=1 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE job_queue (run_at timestamptz NOT NULL, tries int, max_retries int);
+INSERT INTO job_queue VALUES (ago(600), 0, 3), (ago(-900), 3, 3);
+
+-- case a_second_word_for_running
+-- expect: candidate ready=1 scheduled=0 running=2 failed=0 oldest_ready_seconds=600
+CREATE TABLE job_queue (status text, created_at timestamptz NOT NULL, picked_up_at timestamptz);
+INSERT INTO job_queue VALUES ('new', ago(600), NULL), ('running', ago(700), ago(5)), ('should-stop', ago(800), ago(9));
+
+-- case an_outbox_that_is_polled_and_emptied
+-- expect: candidate ready=1 scheduled=0 running=0 failed=0 oldest_ready_seconds=600
+-- Its columns are like Debezium's, but nothing in this database is replicated.
+CREATE TABLE outbox_events (aggregate_type text, aggregate_id int, payload jsonb, created_at timestamptz NOT NULL);
+INSERT INTO outbox_events VALUES ('order', 1, '{}', ago(600));
+
+-- case named_after_its_work
+-- expect: candidate ready=1 scheduled=0 running=1 failed=0 oldest_ready_seconds=600
+CREATE TABLE content_import (date_added timestamptz NOT NULL, state int, consumer_id text, payload text);
+INSERT INTO content_import VALUES (ago(600), 1, NULL), (ago(700), 2, 'a'), (ago(9000), 3, 'a'), (ago(9000), 3, 'a');

@@ -71,6 +71,7 @@ def guessed_meanings(
             and (first_declared in unmarked or (ended and first_declared not in seen))
         ):
             place(Meaning.WAITING, [first_declared])
+        place_all(Meaning.RUNNING, [value for value in held if not seen[value].is_at_rest])
         place_all(Meaning.FAILED, [value for value, marks in rows if marks.is_done and marks.has_errors])
         place(Meaning.WAITING, unmarked if roles.done or roles.taken or roles.started else ())
         return guessed

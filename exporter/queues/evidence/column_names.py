@@ -21,7 +21,9 @@ DONE = spellings("""finished completed completion complete processed done ended 
     sent delivered handled consumed acked acknowledged relayed executed succeeded successful success synced
     performed forwarded publicado enviado procesado processado""")
 EVEN_IF_FAILED = DONE[:9]
-FAILED = spellings("dead deadlettered deadletter discarded abandoned gaveup poisoned parked failed errored")
+FAILED = spellings(
+    "dead deadlettered deadletter discarded abandoned gaveup poisoned parked failed errored fail failure"
+)
 TAKEN = spellings("""locked lock claimed claim reserved leased picked pickedup taken fetched acquired checkedout
     dequeued processing processingstarted token heartbeat lastheartbeat""")
 STARTED = spellings("started start began running runstarted executionstarted")
@@ -39,7 +41,7 @@ TAKEN_FLAG = spellings(
 ACTIVE_FLAG = spellings("active enabled")
 WAITING_FLAG = spellings("pending queued unprocessed available unsent")
 ATTEMPTS = spellings("""attempts attempt attemptcount attemptscount attemptsmade numattempts attemptnumber
-    retries retrycount retriescount numretries retrytimes retryattempts retried retry tries trycount failcount
+    retries runcount retrycount retriescount numretries retrytimes retryattempts retried retry tries trycount failcount
     failurecount failures errorcount deliverycount deliveryattempts sendattempts publishattempts processingattempts
     receivecount sendcount dequeuecount readct numberofretries numberofattempts currentattempt
     timesprocessed timestried timesfailed failedcount readcount intentos tentativas""")

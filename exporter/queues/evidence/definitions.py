@@ -35,6 +35,7 @@ SELECT c.oid, c.relkind = 'p', c.relpages,
        has_schema_privilege(c.relnamespace, 'USAGE') AND NOT {hides_rows},
        s.inserted, s.deleted, CASE WHEN NOT pg_is_in_recovery() THEN s.inserted + s.updated + s.deleted END,
        c.oid IN (SELECT prrelid FROM pg_publication_rel),
+       EXISTS (TABLE pg_publication) OR EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database()),
        concat_ws(' ', c.relnatts, c.relchecks, (SELECT sum(indexrelid::int8) FROM pg_index WHERE indrelid = c.oid),
                  (SELECT sum(oid::int8) FROM pg_constraint WHERE conrelid = c.oid))
 FROM pg_class c, LATERAL (
@@ -89,6 +90,7 @@ class Standing(NamedTuple):
     deleted: int
     writes: int | None
     is_published: bool
+    may_be_streamed: bool
     version: str
     """Changes with its columns, indexes and constraints."""
 

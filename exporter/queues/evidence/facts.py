@@ -58,6 +58,8 @@ class Habits:
     """Some finished rows have an error, and no attempt came before their last or none was left."""
     rests_with_errors: bool = False
     """Workers have gone on to later jobs, past every unfinished row that has an error."""
+    outlasts_limit: bool = False
+    """Rows that have reached their own limit are due again, and none rests there."""
     retries_failures: bool = False
     """Its mark for a failure is on rows that are due again, as well as on finished ones."""
     is_due_long_ago: bool = False
@@ -90,5 +92,7 @@ class Facts:
     """Most of the rows that were inserted have been deleted."""
     is_published: bool = False
     """A publication names it, for logical replication."""
+    may_be_streamed: bool = False
+    """Its database has a publication or a logical replication slot."""
     is_open: bool = True
     """Our role may use its schema, and no row security applies."""

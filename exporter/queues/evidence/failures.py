@@ -18,6 +18,10 @@ def exhausted(reader: Reader) -> str | None:
         return None
     attempts = identifier(roles.attempts)
     if roles.most_attempts:
+        if "retr" in roles.most_attempts.lower() and reader.facts.habits.outlasts_limit and reader.may_guess:
+            doubt = f"that a job has one attempt more than {identifier(roles.most_attempts)} is a guess"
+            reader.doubts += [doubt] * (doubt not in reader.doubts)
+            return f"{attempts} > {identifier(roles.most_attempts)}"
         # Where the limit counts retries, 0 still allows a first attempt.
         has_run = f"{attempts} > 0" if "retr" in roles.most_attempts.lower() else None
         return all_of(f"{attempts} >= {identifier(roles.most_attempts)}", has_run)

@@ -72,6 +72,7 @@ def habits_in(groups: Sequence[Group], odd_times: Sequence[str]) -> Habits:
     stops_at, is_limit_passed = _limit(groups)
     unfinished = [group for group in groups if not group.is_past_waiting]
     finished = [group for group in groups if group.is_done]
+    spent = [group for group in unfinished if group.is_spent and not (group.is_taken or group.is_failure)]
     has_attempts = any(group.attempts for group in groups)
     return Habits(
         time_unit=next(filter(None, (group.unit_of(group.epoch) for group in groups)), None),
@@ -81,6 +82,7 @@ def habits_in(groups: Sequence[Group], odd_times: Sequence[str]) -> Habits:
         is_limit_passed=is_limit_passed,
         ends_with_errors=any(group.has_error and (group.is_spent or not has_attempts) for group in finished),
         rests_with_errors=_rest_with_errors(groups),
+        outlasts_limit=bool(spent) and all(group.later_times for group in spent),
         retries_failures=any(group.is_failed for group in finished)
         and any(group.is_failed and group.is_due_later for group in unfinished),
         is_due_long_ago=any(group.is_due_long_ago for group in unfinished),

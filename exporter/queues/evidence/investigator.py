@@ -136,6 +136,7 @@ class Investigator:
                 claim=self._claim(table) if file.facts.claim is None else file.facts.claim,
                 is_emptied=standing.deleted >= max(_FEWEST_DELETED, standing.inserted / 2),
                 is_published=standing.is_published,
+                may_be_streamed=standing.may_be_streamed,
                 is_open=standing.is_open,
             )
         changed = [oid for oid, standing in standings.items() if standing.version != self._files[oid].version]

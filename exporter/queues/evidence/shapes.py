@@ -43,7 +43,9 @@ def is_read_from_wal(table: Table, inferred: Inferred, facts: Facts) -> bool:
     names = set(map(plain, table.columns))
     is_outbox = inferred.entry.kind == "outbox"
     has_columns = "aggregatetype" in names and (is_outbox or {"aggregateid", "payload", "type"} <= names)
+    # Relays that poll and delete use such columns too, though not in Debezium's own spelling.
+    is_likely = has_columns and (table.has("aggregatetype") or facts.may_be_streamed)
     is_unworked = (
         inferred.entry.pending == "true" and not worker_columns(inferred.roles) and facts.claim is None
     )
-    return is_unworked and (has_columns or (is_outbox and facts.is_published))
+    return is_unworked and (is_likely or (is_outbox and facts.is_published))

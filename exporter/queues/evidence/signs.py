@@ -127,6 +127,7 @@ def _signs_in_statuses(table: Table, roles: Roles, statuses: Statuses) -> list[S
         Sign(waits_and(Meaning.SUCCEEDED) and bool(roles.attempts)),
         Sign(waits_and(Meaning.SUCCEEDED) and has_work and "webhook" in plain(table.name)),
         Sign(is_for_jobs * (has_work + ("running" in map(plain, statuses.meanings)))),
+        Sign(not weight and has_work and bool(roles.taken) and waits_and(Meaning.RUNNING)),
         Sign(min(machines_words, 1) if weight else 2 * (machines_words > 1)),
         Sign(is_run * (2 + 2 * is_a_record(table.name)), "its rows wait, run and can fail"),
         Sign(
