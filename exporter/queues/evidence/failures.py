@@ -8,7 +8,7 @@ from exporter.queues.evidence.usage import error_column
 from exporter.queues.evidence.words import is_for_sending
 
 
-def exhausted(reader: Reader) -> str | None:
+def exhausted(reader: Reader, has_ended: bool = False) -> str | None:
     roles = reader.roles
     if roles.attempts_left:
         # A job with no retries left still has its attempt.
@@ -18,13 +18,13 @@ def exhausted(reader: Reader) -> str | None:
         return None
     attempts = identifier(roles.attempts)
     if roles.most_attempts:
-        if "retr" in roles.most_attempts.lower() and reader.facts.habits.outlasts_limit and reader.may_guess:
-            doubt = f"that a job has one attempt more than {identifier(roles.most_attempts)} is a guess"
-            reader.doubts += [doubt] * (doubt not in reader.doubts)
-            return f"{attempts} > {identifier(roles.most_attempts)}"
+        counts_retries, limit = "retr" in roles.most_attempts.lower(), identifier(roles.most_attempts)
+        if counts_retries and reader.facts.habits.outlasts_limit and reader.may_guess and not has_ended:
+            reader.doubts.append(f"that a job has one attempt more than {limit} is a guess")
+            return f"{attempts} > {limit}"
         # Where the limit counts retries, 0 still allows a first attempt.
-        has_run = f"{attempts} > 0" if "retr" in roles.most_attempts.lower() else None
-        return all_of(f"{attempts} >= {identifier(roles.most_attempts)}", has_run)
+        has_run = f"{attempts} > 0" if counts_retries else None
+        return all_of(f"{attempts} >= {limit}", has_run)
     for below, beyond in (("<", ">="), ("<=", ">")):
         for limit in values_of(roles.attempts, reader.facts.indexed, below):
             if limit.isdecimal():
@@ -58,7 +58,9 @@ def told_by_error(reader: Reader, unfinished: str | None) -> str | None:
     if not (error and reader.may_guess):
         return None
     if facts.habits.ends_with_errors and done:
-        failed = all_of(is_set(reader.table, done), exhausted(reader), is_set(reader.table, error))
+        failed = all_of(
+            is_set(reader.table, done), exhausted(reader, has_ended=True), is_set(reader.table, error)
+        )
     # A relay mostly tries a message again for ever.
     elif facts.habits.rests_with_errors and not (is_for_sending(reader.table.name) or exhausted(reader)):
         failed = all_of(unfinished, is_set(reader.table, error))

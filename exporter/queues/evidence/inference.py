@@ -91,5 +91,5 @@ def _infer(name: str, shape: Shape, facts: Facts, may_guess: bool, presumes_pend
         is_by_status,
         is_presumed,
         reader.evidence,
-        reader.doubts,
+        list(dict.fromkeys(reader.doubts)),
     )
