@@ -34,8 +34,7 @@ _STANDING = """
 SELECT c.oid, c.relkind = 'p', c.relpages,
        has_schema_privilege(c.relnamespace, 'USAGE') AND NOT {hides_rows},
        s.inserted, s.deleted, CASE WHEN NOT pg_is_in_recovery() THEN s.inserted + s.updated + s.deleted END,
-       c.oid IN (SELECT prrelid FROM pg_publication_rel),
-       EXISTS (TABLE pg_publication) OR EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database()),
+       c.oid IN (SELECT prrelid FROM pg_publication_rel), EXISTS (TABLE pg_publication),
        concat_ws(' ', c.relnatts, c.relchecks, (SELECT sum(indexrelid::int8) FROM pg_index WHERE indrelid = c.oid),
                  (SELECT sum(oid::int8) FROM pg_constraint WHERE conrelid = c.oid))
 FROM pg_class c, LATERAL (

@@ -93,6 +93,6 @@ class Facts:
     is_published: bool = False
     """A publication names it, for logical replication."""
     may_be_streamed: bool = False
-    """Its database has a publication or a logical replication slot."""
+    """Its database has a publication, as Debezium makes one."""
     is_open: bool = True
     """Our role may use its schema, and no row security applies."""
