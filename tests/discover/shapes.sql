@@ -469,3 +469,59 @@ INSERT INTO outbox_events VALUES ('order', 1, '{}', ago(600));
 -- expect: candidate ready=1 scheduled=0 running=1 failed=0 oldest_ready_seconds=600
 CREATE TABLE content_import (date_added timestamptz NOT NULL, state int, consumer_id text, payload text);
 INSERT INTO content_import VALUES (ago(600), 1, NULL), (ago(700), 2, 'a'), (ago(9000), 3, 'a'), (ago(9000), 3, 'a');
+
+-- case a_flag_without_its_time
+-- expect: candidate ready=1 scheduled=0 running=0 failed=1 oldest_ready_seconds=600
+CREATE TABLE outbox (created_at timestamptz NOT NULL, processed bool DEFAULT false, processed_at timestamptz, retry_count int, max_retries int);
+INSERT INTO outbox VALUES (ago(600), false, NULL, 0, 3), (ago(9000), true, NULL, 3, 3), (ago(8000), true, ago(7990), 1, 3);
+
+-- case a_time_without_its_flag
+-- expect: candidate ready=2 scheduled=0 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE outbox (created_at timestamptz NOT NULL, processed bool DEFAULT false, processed_at timestamptz);
+INSERT INTO outbox VALUES (ago(60), false, NULL), (ago(600), false, ago(5)), (ago(8000), true, ago(7990));
+
+-- case a_word_for_new_that_means_taken
+-- expect: candidate ready=1 scheduled=1 running=1 failed=0 oldest_ready_seconds=600
+CREATE TABLE jobs (status text, retry_count int, scheduled_at timestamptz NOT NULL, started_at timestamptz);
+INSERT INTO jobs VALUES ('scheduled', 0, ago(600), NULL), ('scheduled', 1, ago(-900), ago(80)), ('initialized', 0, ago(700), ago(5));
+
+-- case mail_with_a_flag
+-- expect: candidate ready=1 scheduled=0 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE emails (created timestamptz NOT NULL, content text, is_sent bool NOT NULL);
+INSERT INTO emails VALUES (ago(600), '', false), (ago(9000), '', true);
+
+-- case a_flag_that_says_where_to
+-- expect: candidate ready=1 scheduled=0 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE notifications (created_at timestamptz NOT NULL, message text, sent_to_broker bool NOT NULL DEFAULT false);
+INSERT INTO notifications VALUES (ago(600), '', false), (ago(9000), '', true);
+
+-- case jobs_that_add_their_successor
+-- expect: candidate ready=1 scheduled=1 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE scrape_tasks (completed bool, scheduled_for timestamptz NOT NULL, repeat_interval bigint);
+CREATE INDEX ON scrape_tasks (scheduled_for) WHERE completed = false;
+INSERT INTO scrape_tasks VALUES (false, ago(600), 60), (false, ago(-900), 60), (true, ago(9000), 60);
+
+-- case read_and_still_hidden
+-- expect: candidate ready=1 scheduled=1 running=1 failed=0 oldest_ready_seconds=600
+CREATE TABLE queue (visible_at timestamptz NOT NULL, read_count int NOT NULL DEFAULT 0);
+INSERT INTO queue VALUES (ago(600), 0), (ago(-900), 0), (ago(-900), 1);
+
+-- case old_rows_are_not_running
+-- expect: candidate ready=1 scheduled=0 running=0 failed=1 oldest_ready_seconds=600
+CREATE TABLE queue (status int DEFAULT 0, created_at timestamptz NOT NULL, failure_count int);
+INSERT INTO queue VALUES (0, ago(600), 0), (1, ago(900), 0), (1, ago(9000), 0), (2, ago(9000), 5);
+
+-- case later_jobs_were_tried_since
+-- expect: candidate ready=2 scheduled=0 running=0 failed=1 oldest_ready_seconds=600
+CREATE TABLE mail_queue (status text DEFAULT 'pending', retries int, created_at timestamptz NOT NULL);
+INSERT INTO mail_queue VALUES ('pending', 0, ago(600)), ('pending', 1, ago(300)), ('pending', 6, ago(3000)), ('sent', 1, ago(9000));
+
+-- case portuguese_times
+-- expect: candidate ready=1 scheduled=1 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE midia_pendente (tentativas int, proxima_tentativa timestamptz NOT NULL, criado_em timestamptz NOT NULL);
+INSERT INTO midia_pendente VALUES (0, ago(600), ago(600)), (2, ago(-900), ago(4000));
+
+-- case a_start_and_one_more_time
+-- expect: candidate ready=1 scheduled=0 running=1 failed=0 oldest_ready_seconds=600
+CREATE TABLE tasks (create_time timestamptz, start_time timestamptz, exec_time timestamptz);
+INSERT INTO tasks VALUES (ago(600), NULL, NULL), (ago(700), ago(5), NULL), (ago(9000), ago(8990), ago(8980));

@@ -81,7 +81,14 @@ def guessed_meanings(
         is_last_a_failure = code_of(Meaning.FAILED) == life[-1] if life else False
         is_deleted = len(life) <= 3 and is_last_a_failure and not is_for_sending(table.name)
         has_grown = len(life) > 2 or is_for_sending(table.name)
-        place(Meaning.SUCCEEDED, [v for v in common if (has_grown or seen[v].is_at_rest) and not is_deleted])
+        place(
+            Meaning.SUCCEEDED,
+            [
+                v
+                for v in common
+                if (has_grown or seen[v].is_at_rest) and (seen[v].is_ever_old or not is_deleted)
+            ],
+        )
     if code_of(Meaning.SUCCEEDED) is None:
         is_never_running = len(life) <= 3 and is_for_sending(table.name)
         stages = [each for each in _LIFE if each is not Meaning.RUNNING or not is_never_running]

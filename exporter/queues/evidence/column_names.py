@@ -11,11 +11,12 @@ DUE = spellings("""run runafter nextrun nextattempt nextretry nexttry retry retr
     nextexecution nextexecute processafter process nextprocess notbefore runnotbefore deliver deliverafter
     nextdelivery send sendafter nextsend publishafter eta startafter perform performafter fire nextfire delayuntil
     delayeduntil deferuntil deferreduntil backoffuntil waituntil ready eligible nexteligible attempt attemptafter
-    nextpoll scheduledrun scheduledstart scheduledsend tryafter doafter wake wakeup trigger post delayed""")
+    nextpoll scheduledrun scheduledstart scheduledsend tryafter doafter wake wakeup trigger post delayed
+    proximatentativa proximointento proximaexecucao proximaejecucion agendado programado""")
 LOOSELY_DUE = spellings("due execution after next planned")
 CREATED = spellings("""created creation create enqueued queued enqueue pushed inserted insert insertion added occurred
     occured received submitted requested publication produced emitted raised generated gmtcreate ctime event
-    creado criado""")
+    creado criado criacao creacion""")
 ENQUEUED = spellings("enqueued queued")
 DONE = spellings("""finished completed completion complete processed done ended end finish published dispatched
     sent delivered handled consumed acked acknowledged relayed executed succeeded successful success synced
@@ -67,6 +68,8 @@ OTHER_STATUS = re.compile(
 
 _TIME_WORDS = frozenset(spellings("at on time timestamp datetime date ts dt tm utc gmt when"))
 _UNIT_WORDS = frozenset(spellings("ms msc msec millis milliseconds us micros sec secs seconds epoch unix"))
+_FOREIGN_TIME_WORDS = frozenset(spellings("em en para fecha data"))
+_FILLERS = _TIME_WORDS | _UNIT_WORDS | _FOREIGN_TIME_WORDS
 _RUN_TOGETHER = re.compile(
     "(at|(?<![ij])on|datetime|timestamp|time|date)(utc|ms)?$|^(time|date)(?!out|s(?!ta|cheduled|ent|ubmit))"
 )
@@ -103,13 +106,13 @@ def parts(name: str) -> tuple[str, ...]:
 
 def time_stems(name: str) -> set[str]:
     """Its name without the words that only say that it is a time."""
-    kept = "".join(word for word in parts(name) if word not in _TIME_WORDS and word not in _UNIT_WORDS)
+    kept = "".join(word for word in parts(name) if word not in _FILLERS)
     return {kept if name.isascii() else name, _RUN_TOGETHER.sub("", plain(name), count=1)}
 
 
 def last_stems(name: str) -> set[str]:
     """Of `email_sent_at` or `job_next_run`, the closing words."""
-    kept = [word for word in parts(name) if word not in _TIME_WORDS and word not in _UNIT_WORDS]
+    kept = [word for word in parts(name) if word not in _FILLERS]
     if not _OF_THE_PAST.isdisjoint(kept):
         return set()
     return {"".join(kept[start:]) for start in range(1, len(kept))} | (
@@ -149,6 +152,8 @@ def flag_words(name: str) -> set[str]:
         return {WAITING_FLAG[0]}
     if re.search(r"\b(dead|dlq)\b|permanent", text):
         return {FAILED[0]}
+    if re.search(r"^(is )?(sent|published|pushed|forwarded|synced) to ", text):
+        return {"sent"}
     return set() if re.search(r"\b(not|un|if|when|on|after|should)\b", text) else last_stems(name)
 
 

@@ -32,6 +32,8 @@ class Seen(NamedTuple):
     """All of its rows are older than any other row, so it is not that of new jobs."""
     is_at_rest: bool = False
     """By their times, nothing has happened to its rows for an hour."""
+    is_ever_old: bool = False
+    """Some of its rows became due over an hour ago."""
     is_ever_tried: bool = False
     """Some of its rows have had more attempts than a new job has."""
     is_ever_put_off: bool = False
@@ -56,6 +58,10 @@ class Habits:
     """Workers have gone on to later jobs, past rows at that count which nothing else marks as failed."""
     ends_with_errors: bool = False
     """Some finished rows have an error, and no attempt came before their last or none was left."""
+    fails_by_flag: bool = False
+    """Its flag for done is on finished rows, and without their time on rows that have an error or no attempt left."""
+    times_attempts: bool = False
+    """Its time for done is beside the flag on some rows, and on others that lack the flag."""
     rests_with_errors: bool = False
     """Workers have gone on to later jobs, past every unfinished row that has an error."""
     outlasts_limit: bool = False

@@ -3,7 +3,7 @@
 from exporter.db.quoting import identifier
 from exporter.queues.evidence.conditions import values_of
 from exporter.queues.evidence.reader import Reader
-from exporter.queues.evidence.sql import all_of, is_set
+from exporter.queues.evidence.sql import all_of, is_set, is_unset
 from exporter.queues.evidence.usage import error_column
 from exporter.queues.evidence.words import is_for_sending
 
@@ -70,6 +70,17 @@ def told_by_error(reader: Reader, unfinished: str | None) -> str | None:
         f"that {identifier(error)} marks a job as failed is a guess, and a grant on it lets the role read its text"
     )
     return failed
+
+
+def flagged_alone(reader: Reader) -> str | None:
+    """Workers may set the flag to be rid of a job, and the time only if it succeeded."""
+    roles = reader.roles
+    if not (roles.done and roles.done_flag and reader.facts.habits.fails_by_flag):
+        return None
+    flag, time = identifier(roles.done_flag), identifier(roles.done)
+    reader.doubts.append(f"that {flag} without {time} marks a job as failed is a guess")
+    marks = is_set(reader.table, roles.done_flag), is_unset(reader.table, roles.done)
+    return all_of(*marks) if reader.may_guess else None
 
 
 def unsuccessful(reader: Reader) -> str | None:

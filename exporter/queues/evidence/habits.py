@@ -29,7 +29,8 @@ def _limit(groups: Sequence[Group]) -> tuple[int | None, bool]:
         return None, False
     is_passed = any(group.is_past_waiting or group.is_taken for group in later)
     # Else it may as well be one job that is still being tried.
-    is_likely = is_passed or highest in _USUAL_LIMITS or sum(group.rows for group in resting) > 1
+    is_overtaken = any(group.attempts for group in later)
+    is_likely = is_passed or is_overtaken or highest in _USUAL_LIMITS or sum(g.rows for g in resting) > 1
     return highest if is_likely else None, is_passed and not all(group.is_failure for group in resting)
 
 
@@ -74,6 +75,8 @@ def habits_in(groups: Sequence[Group], odd_times: Sequence[str]) -> Habits:
     finished = [group for group in groups if group.is_done]
     spent = [group for group in unfinished if group.is_spent and not (group.is_taken or group.is_failure)]
     has_attempts = any(group.attempts for group in groups)
+    has_both_marks = any(group.has_done_flag for group in finished)
+    flagged = [group for group in groups if group.has_done_flag and not group.is_done]
     return Habits(
         time_unit=next(filter(None, (group.unit_of(group.epoch) for group in groups)), None),
         counts_down=_counts_down(groups),
@@ -81,6 +84,8 @@ def habits_in(groups: Sequence[Group], odd_times: Sequence[str]) -> Habits:
         stops_at=stops_at,
         is_limit_passed=is_limit_passed,
         ends_with_errors=any(group.has_error and (group.is_spent or not has_attempts) for group in finished),
+        fails_by_flag=has_both_marks and any(group.has_error or group.is_spent for group in flagged),
+        times_attempts=has_both_marks and not all(group.has_done_flag for group in finished),
         rests_with_errors=_rest_with_errors(groups),
         outlasts_limit=bool(spent) and all(group.later_times for group in spent),
         retries_failures=any(group.is_failed for group in finished)

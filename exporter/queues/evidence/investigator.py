@@ -92,7 +92,8 @@ class Investigator:
             return True
         roles = roles_of(table.name, table.columns)
         weight = sum(sign.weight for sign in signs.signs_in_columns(table, roles))
-        may_show_more = roles.status or roles.done or roles.done_flag or table.persistence == "unlogged"
+        has_marks = roles.status or roles.done or roles.done_flag or roles.started
+        may_show_more = has_marks or table.persistence == "unlogged"
         may_have_a_life = roles.status and (name_weight(table.name) or (roles.started and roles.done))
         return bool(may_have_a_life) or weight + bool(may_show_more) >= signs.ENOUGH - 1
 

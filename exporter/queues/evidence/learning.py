@@ -47,6 +47,8 @@ def _learned(old: Habits, new: Habits) -> Habits:
         always_set=new.always_set or old.always_set,
         ahead=_joined(old.ahead, new.ahead),
         ends_with_errors=old.ends_with_errors or new.ends_with_errors,
+        fails_by_flag=old.fails_by_flag or new.fails_by_flag,
+        times_attempts=old.times_attempts or new.times_attempts,
         retries_failures=old.retries_failures or new.retries_failures,
         is_due_long_ago=old.is_due_long_ago or new.is_due_long_ago,
         keeps_claims=old.keeps_claims or new.keeps_claims,

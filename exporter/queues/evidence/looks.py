@@ -101,7 +101,7 @@ def _tense(table: Table, time: str) -> str:
 def _query(subject: Subject, has_tid_ranges: bool) -> str:
     table, roles = subject.table, subject.roles
     taken = roles.taken or roles.lease or roles.started
-    marks = (roles.done or roles.done_flag, roles.failed, taken, error_column(table))
+    marks = (roles.done or roles.done_flag, roles.failed, taken, error_column(table), roles.done_flag)
     attempts, limit = (
         identifier(name) if name else "NULL::int" for name in (roles.attempts, roles.most_attempts)
     )
@@ -125,10 +125,11 @@ def _query(subject: Subject, has_tid_ranges: bool) -> str:
     word = f"CASE WHEN NOT {_IS_A_WORD} THEN {literal(OTHER_TEXT)} ELSE value END"
     looked_at = " UNION ALL ".join(f"({part} LIMIT {_MOST_ROWS})" for part in parts)
     return (
-        f"(SELECT {table.oid}::oid, {word}, attempts, done, failed, taken, erred, spent IS TRUE, count(*), max(due),"
-        f" max(since), max(epoch), date_part('epoch', now()), min(since), max(touched), tenses"
-        f" FROM ({looked_at}) r(value, attempts, done, failed, taken, erred, spent, due, since, epoch, touched, tenses)"
-        f" GROUP BY 2, 3, 4, 5, 6, 7, 8, tenses, {_IS_LATER.format('due')} ORDER BY 3, 2 LIMIT {_MOST_GROUPS})"
+        f"(SELECT {table.oid}::oid, {word}, attempts, done, failed, taken, erred, flag, spent IS TRUE, count(*),"
+        f" max(due), max(since), max(epoch), date_part('epoch', now()), min(since), max(touched), tenses"
+        f" FROM ({looked_at})"
+        f" r(value, attempts, done, failed, taken, erred, flag, spent, due, since, epoch, touched, tenses)"
+        f" GROUP BY 2, 3, 4, 5, 6, 7, 8, 9, tenses, {_IS_LATER.format('due')} ORDER BY 3, 2 LIMIT {_MOST_GROUPS})"
     )
 
 

@@ -89,7 +89,9 @@ def place_claimed(found: Statuses, seen: dict[str | None, Seen], may_guess: bool
         seen[value] for value in found.meaning(Meaning.WAITING) if value in seen and not is_a_retry(value)
     ]
     claimed = [each.value for each in waiting if each.value and each.is_taken and not each.is_due_again]
-    if claimed and any(not each.is_ever_taken for each in waiting):
+    # A job that goes back to waiting may keep its mark.
+    has_no_word = not found.meaning(Meaning.RUNNING)
+    if claimed and any(not (each.is_taken if has_no_word else each.is_ever_taken) for each in waiting):
         found.doubts.append(
             f"that {spelled(claimed)} means a job is with its worker is a guess from its marks"
         )

@@ -14,6 +14,7 @@ from exporter.queues.evidence.sql import all_of, has_value, is_set
 from exporter.queues.evidence.status_reading import read_statuses
 from exporter.queues.evidence.statuses import spelled
 from exporter.queues.evidence.usage import (
+    counts_claims,
     guessed_roles,
     is_a_receipt,
     is_visibility,
@@ -161,6 +162,8 @@ class Reader:
             return self._is_to_come(roles.lease)
         if roles.taken and is_a_receipt(roles.taken) and roles.due:
             return all_of(is_set(self.table, roles.taken), self._is_to_come(roles.due[0]))
+        if roles.attempts and not roles.taken and counts_claims(roles.attempts, roles.due):
+            return all_of(f"{identifier(roles.attempts)} > 0", self._is_to_come(roles.due[0]))
         if roles.taken and self._has_stale_claims():
             taken, due = roles.taken, roles.due[0]
             if is_time(taken, self.table.columns[taken]) and self._is_epoch(taken) == self._is_epoch(due):

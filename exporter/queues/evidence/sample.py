@@ -10,6 +10,7 @@ from exporter.queues.evidence.facts import Seen
 from exporter.queues.evidence.words import Meaning, meaning_of
 
 _MOST_VALUES = 30
+_AN_HOUR = 3600
 _LONG_AGO = 5 * 365 * 86400
 _ENDED = (Meaning.SUCCEEDED, Meaning.CANCELLED, Meaning.RUNNING)
 
@@ -23,6 +24,7 @@ class Group(NamedTuple):
     is_failed: bool = False
     is_taken: bool = False
     has_error: bool = False
+    has_done_flag: bool = False
     is_spent: bool = False
     rows: int = 0
     due: float | None = None
@@ -57,8 +59,12 @@ class Group(NamedTuple):
         return self._age_of(self.earliest) > _LONG_AGO
 
     @property
+    def has_old_rows(self) -> bool:
+        return self._age_of(self.earliest) > _AN_HOUR
+
+    @property
     def is_at_rest(self) -> bool:
-        return self._age_of(max(filter(None, (self.since, self.touched)), default=None)) > 3600
+        return self._age_of(max(filter(None, (self.since, self.touched)), default=None)) > _AN_HOUR
 
     @property
     def is_due_later(self) -> bool:
@@ -90,6 +96,7 @@ def _seen(groups: Sequence[Group], everything: Sequence[Group], stops_at: int | 
         has_errors=all(group.has_error for group in groups),
         is_bygone=bool(others) and all((group.since or math.inf) < min(others) for group in groups),
         is_at_rest=all(group.is_at_rest for group in groups),
+        is_ever_old=any(group.has_old_rows for group in groups),
         is_ever_tried=any(group.attempts > fewest for group in groups),
         is_ever_put_off=any(group.is_due_later and group.attempts == fewest for group in groups),
         set_times=times_of(groups, set.intersection),

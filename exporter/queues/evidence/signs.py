@@ -85,7 +85,8 @@ def signs_in_columns(table: Table, roles: Roles) -> list[Sign]:
     )
     signs.append(Sign(int(bool(roles.queue)), "it names each row's queue"))
     signs.append(Sign(-int(_has(table, _OF_PEOPLE) and not roles.attempts)))
-    is_worked = roles.taken or roles.lease or (roles.attempts and roles.due)
+    # A schedule goes on, where a job ends.
+    is_worked = roles.taken or roles.lease or (roles.due and (roles.attempts or roles.done_flag))
     signs.append(Sign(-2 * (_has(table, _OF_SCHEDULES) and not is_worked)))
     signs.append(Sign(-2 * is_a_record(table.name)))
     return signs
@@ -148,6 +149,7 @@ def _signs_in_use(table: Table, inferred: Inferred, facts: Facts) -> list[Sign]:
         or facts.is_emptied
         or bool(roles.taken or roles.lease or roles.attempts_left)
         or any(map(is_visibility, roles.due))
+        or bool(roles.attempts and any(re.match("next|proxim", plain(name)) for name in roles.due))
         or (is_for_jobs and bool(roles.attempts or was_attempted))
         or (is_for_jobs and bool(roles.task and worker_columns(roles)) and has_payload(table.columns))
         or _is_queued_and_may_fail(roles)
@@ -161,6 +163,11 @@ def _signs_in_use(table: Table, inferred: Inferred, facts: Facts) -> list[Sign]:
         Sign(weight > 1 and bool(inferred.entry.due_at or is_marked or is_plainly_a_queue(table.name))),
         Sign(weight == 1 and is_marked and bool(error_column(table)) and not roles.attempts),
         Sign(is_sent_on and has_mark and any("payload" in plain(name) for name in table.columns)),
+        # A record of what was sent needs no flag for that.
+        Sign(
+            2
+            * bool(re.search("mail|sms|notif", plain(table.name)) and "sent" in plain(roles.done_flag or ""))
+        ),
         Sign(weight > 0 and was_attempted and not roles.attempts),
         # Every row would count as waiting, for which a time and a payload are too little.
         Sign(-(inferred.entry.pending == "true" and not is_worked)),

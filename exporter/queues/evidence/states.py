@@ -6,7 +6,14 @@ from dataclasses import replace
 from exporter.config.model import QueueEntry
 from exporter.db.quoting import identifier
 from exporter.queues.evidence.conditions import Test
-from exporter.queues.evidence.failures import exhausted, given_up, told_by_error, unstated_limit, unsuccessful
+from exporter.queues.evidence.failures import (
+    exhausted,
+    flagged_alone,
+    given_up,
+    told_by_error,
+    unstated_limit,
+    unsuccessful,
+)
 from exporter.queues.evidence.reader import Reader
 from exporter.queues.evidence.roles import marks_any_end
 from exporter.queues.evidence.sql import all_of, any_of, has_value, is_set, is_unset
@@ -60,6 +67,9 @@ def by_marks(reader: Reader, present: list[str]) -> tuple[str, str | None, str |
     table, roles = reader.table, reader.roles
     tested = {test.column for test in (*reader.facts.indexed, *(reader.facts.claim or ()))}
     prefers_time = roles.done in tested or (roles.done == "processed_at" and roles.done_flag not in tested)
+    if prefers_time and roles.done and roles.done not in tested and reader.facts.habits.times_attempts:
+        reader.doubts.append(f"that {identifier(roles.done)} is also set on unfinished rows is a guess")
+        prefers_time = not reader.may_guess
     mark = roles.done if prefers_time else roles.done_flag or roles.done
     if mark:
         unfinished: str | None = is_unset(table, mark)
@@ -101,7 +111,7 @@ def by_marks(reader: Reader, present: list[str]) -> tuple[str, str | None, str |
         failed = unstated_limit(reader, left)
     elif reader.facts.habits.is_limit_passed and reader.may_guess and not exhausted(reader):
         failed = any_of(failed, unstated_limit(reader, left))
-    return pending, running, failed
+    return pending, running, any_of(failed, flagged_alone(reader))
 
 
 def with_history(reader: Reader, entry: QueueEntry) -> QueueEntry:

@@ -136,6 +136,11 @@ def is_visibility(due: str) -> bool:
     return bool(re.search("visib|^vt$", plain(due)))
 
 
+def counts_claims(attempts: str, due: tuple[str, ...]) -> bool:
+    """As in a message broker, a row that was read and is still hidden is with its worker."""
+    return bool(due and is_visibility(due[0]) and re.match("read|receive|dequeue", plain(attempts)))
+
+
 def is_a_receipt(name: str) -> bool:
     """A claim's token that stays on the row when the claim runs out."""
     return bool(re.fullmatch("(pop)?receipt(id|handle|token)?|ack(id|token)|deliverytag", plain(name)))

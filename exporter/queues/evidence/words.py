@@ -141,7 +141,7 @@ def is_perhaps_not_yet(waiting: str) -> bool:
 MESSAGE = "message|msg|melding|meddeland|besked|nachricht|bericht|mensaje|mensage|messaggi"
 NAME_HINT = (
     "queue|outbox|inbox|job|task|notif|staging|spool|pending|outgoing|work|deliver|mail|command|dead|dlq"
-    f"|^scheduled|backlog|webhook|event|{MESSAGE}"
+    f"|^scheduled|backlog|webhook|event|{MESSAGE}|^fila|^cola|pendi?ente"
 )
 """A table with none of these in its name is examined only for a worker's column or a claim."""
 
@@ -150,7 +150,9 @@ _QUEUE_NAME = re.compile(
     f"(queue|spool|inbox|outgoing|backlog){_ITEMS}$|queues$|(job|task|work|mail|msg)q$|outbox|^(queued?|pending|outgoing).|(background|async|delayed|deferred|worker)(job|task)s?$"
     "|^scheduled(message|e?mail|notification|sms)s?$"
 )
-_WORK_NAME = re.compile(f"job|task|queue|work|{MESSAGE}|event|notif|mail|webhook|deliver|command|staging")
+_WORK_NAME = re.compile(
+    f"job|task|queue|work|{MESSAGE}|event|notif|mail|webhook|deliver|command|staging|^(fila|cola)|pendi?entes?$"
+)
 _RECORD = re.compile("(history|histories|archived?s?|(?<!back)logs?|runs|results?|attempts|audits?|stats)$")
 _COPY = re.compile(r"(backup|bak|copy|_old|Old|archived?|tmp|temp)[\d_]*$")
 _DEAD = "(dead(letter)?(ed)?s?(queue)?|dlq|failed|poison)"
