@@ -162,6 +162,7 @@ groups:
           runbook_url: docs/runbooks.md#pgqueuejobsfailing
 
       # Follows the warning, so that it fires in the same evaluation and only the page is delivered.
+      # It also ends with the warning, which would otherwise be delivered after the cure, as the share falls.
       - alert: PgQueueJobsFailing
         expr: |
           max by (job, instance, datname, schemaname, relname, queue) (
@@ -181,6 +182,7 @@ groups:
                 and queue:pgqueue_failures:increase5m + queue:pgqueue_failures:increase5m offset 5m
                   + queue:pgqueue_failures:increase5m offset 10m >= 5
               )
+              or (queue:pgqueue_failures:too_many and on (job, instance, datname, schemaname, relname, queue) ALERTS{alertname="PgQueueJobsFailing", alertstate="firing", severity="critical"})
             )
             and queue:pgqueue_failures:too_many
             and on (job, instance, datname, schemaname, relname, queue) ALERTS{alertname="PgQueueJobsFailing", alertstate="firing", severity="warning"}
@@ -202,6 +204,7 @@ groups:
                 and queue:pgqueue_failures:increase5m + queue:pgqueue_failures:increase5m offset 5m
                   + queue:pgqueue_failures:increase5m offset 10m >= 5
               )
+              or (queue:pgqueue_failures:too_many and on (job, instance, datname, schemaname, relname, queue) ALERTS{alertname="PgQueueJobsFailing", alertstate="firing", severity="critical"})
             )
             and queue:pgqueue_failures:too_many
             and on (job, instance, datname, schemaname, relname, queue) ALERTS{alertname="PgQueueJobsFailing", alertstate="firing", severity="warning"}

@@ -252,3 +252,23 @@ tests:
       - {eval_time: 5m, alertname: PgQueueJobsFailing, exp_alerts: []}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1d])', eval_time: 5m, exp_samples: []}
+
+  - name: after the cure, the warning does not outlast the page
+    interval: 15s
+    input_series:
+      - series: pgqueue_attempts_total{instance="a",datname="app",schemaname="public",relname="jobs",queue="fast",outcome="succeeded"}
+        values: 0+30x8 240x15 270+30x130
+      - series: pgqueue_attempts_total{instance="a",datname="app",schemaname="public",relname="jobs",queue="fast",outcome="failed"}
+        values: 0x8 30+30x15 480x130
+      - series: pgqueue_attempts_total{instance="a",datname="app",schemaname="public",relname="jobs",queue="long",outcome="succeeded"}
+        values: 0+30x8 240x79 270+30x66
+      - series: pgqueue_attempts_total{instance="a",datname="app",schemaname="public",relname="jobs",queue="long",outcome="failed"}
+        values: 0x8 30+30x79 2400x66
+    promql_expr_test:
+      - expr: >-
+          count_over_time(ALERTS{alertstate="firing",severity="warning"}[1h])
+          - ignoring (severity) count_over_time(ALERTS{alertstate="firing",severity="critical"}[1h])
+        eval_time: 35m
+        exp_samples:
+          - {value: 0, labels: '{alertname="PgQueueJobsFailing",alertstate="firing",instance="a",datname="app",schemaname="public",relname="jobs",queue="fast"}'}
+          - {value: 0, labels: '{alertname="PgQueueJobsFailing",alertstate="firing",instance="a",datname="app",schemaname="public",relname="jobs",queue="long"}'}
