@@ -45,6 +45,16 @@ def check_too_deep(watch: Watch, limits: Limits, queue: QueueView) -> Finding | 
     return Finding("PgQueueDepthHigh", severity, summary, evidence=evidence, remedies=[remedy])
 
 
+def _turned_up_old(queue: QueueView, allowed: float, within: float) -> bool:
+    """A job that was held back, such as the next behind a lock, is old from the moment that it can be taken."""
+    now = queue.depths[-1][0]
+    ages = (
+        (now - when, depth.oldest_age(WAITING) if jobs_in(depth) else 0)
+        for when, depth in queue.depths_counting(WAITING)
+    )
+    return any(since < within and age is not None and age + since <= allowed for since, age in ages)
+
+
 def check_too_old(watch: Watch, limits: Limits, queue: QueueView) -> Finding | None:
     kind, now = queue.table.queue.layout.kind, queue.now
     alert = _AGE_ALERTS.get(kind, "PgQueueOldestJobTooOld")
@@ -53,6 +63,10 @@ def check_too_old(watch: Watch, limits: Limits, queue: QueueView) -> Finding | N
     if age <= allowed:
         return None
     evidence = [*backlog_evidence(queue), f"max_wait is {duration(allowed)}"]
+    if _turned_up_old(queue, allowed, limits[alert]["for"]):
+        summary = f"A job that has been due for {duration(age)} has only just become ready."
+        undecided = Remedy(f"Will a worker take it? {watch_decides(limits[alert]['for'])}")
+        return Finding(alert, "info", summary, evidence=evidence, remedies=[undecided])
     if kind == "staging":
         sweep = Remedy(
             "Nothing sends the last rows once traffic stops. Run the sender once, and schedule it as a sweeper.",

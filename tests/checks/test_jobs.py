@@ -79,6 +79,14 @@ def test_a_stopped_queue_is_not_excused_by_a_busy_one_in_its_table(database):
     assert remedies["stopped"].startswith("Nothing takes jobs")
 
 
+@pytest.mark.parametrize(("polls_since", "severity"), [(0, "info"), (4, "info"), (5, "critical")])
+def test_a_job_that_is_old_when_it_is_let_go_has_a_minute_to_be_taken(database, polls_since, severity):
+    database.execute(f"""{WORK}; INSERT INTO work (queue, state, due)
+        VALUES ('mail', 'held', now() - interval '1 h'), ('mail', 'new', now() + interval '1 h')""")
+    steps = ["UPDATE work SET state = 'new'", *[""] * polls_since]
+    assert named(watched(database, steps, KEYS), "PgQueueOldestJobTooOld")["mail"].severity == severity
+
+
 def test_workers_that_roll_back_every_job_are_not_said_to_be_absent(database):
     database.execute(workload.REFERENCE_QUEUE + workload.enqueue(9, "now() - interval '1 h'"))
     roll_back = f"BEGIN; {workload.CLAIM.format(batch=5)} ROLLBACK"
