@@ -525,3 +525,43 @@ INSERT INTO midia_pendente VALUES (0, ago(600), ago(600)), (2, ago(-900), ago(40
 -- expect: candidate ready=1 scheduled=0 running=1 failed=0 oldest_ready_seconds=600
 CREATE TABLE tasks (create_time timestamptz, start_time timestamptz, exec_time timestamptz);
 INSERT INTO tasks VALUES (ago(600), NULL, NULL), (ago(700), ago(5), NULL), (ago(9000), ago(8990), ago(8980));
+
+-- case failing_is_not_yet_failed
+-- expect: candidate ready=2 scheduled=0 running=1 failed=1 oldest_ready_seconds=600
+CREATE TABLE push_queue (status text DEFAULT 'ready', created_at timestamptz NOT NULL);
+INSERT INTO push_queue VALUES ('failing', ago(600)), ('ready', ago(60)), ('dequeue', ago(700)), ('failed', ago(9000));
+
+-- case no_retry_yet_after_the_first_failure
+-- expect: candidate ready=1 scheduled=1 running=0 failed=1 oldest_ready_seconds=600
+CREATE TABLE sms_queue (status text DEFAULT 'pending', retry_count int, next_retry_at timestamptz, created_at timestamptz NOT NULL);
+INSERT INTO sms_queue VALUES ('pending', 0, NULL, ago(600)), ('failed', 0, ago(-900), ago(30)), ('failed', 2, NULL, ago(9000));
+
+-- case blocked_with_an_error
+-- expect: candidate ready=1 scheduled=0 running=0 failed=1 oldest_ready_seconds=600
+CREATE TABLE mail_queue (status text DEFAULT 'queued', last_error text, created_at timestamptz NOT NULL);
+INSERT INTO mail_queue VALUES ('queued', NULL, ago(600)), ('blocked', 'no such user', ago(9000)), ('sent', NULL, ago(9000));
+
+-- case a_limit_that_workers_ignore
+-- expect: candidate ready=1 scheduled=1 running=0 failed=1 oldest_ready_seconds=600
+CREATE TABLE push_queue (status text DEFAULT 'pending', attempts int, max_attempts int DEFAULT 3, run_after timestamptz NOT NULL);
+INSERT INTO push_queue VALUES ('pending', 0, 3, ago(600)), ('pending', 5, 3, ago(-900)), ('failed', 8, 3, ago(9000));
+
+-- case a_time_to_run_and_arguments
+-- expect: candidate ready=1 scheduled=1 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE app_jobs (args bytea, run_at timestamptz NOT NULL);
+INSERT INTO app_jobs VALUES ('', ago(600)), ('', ago(-900));
+
+-- case a_log_whose_rows_are_leased
+-- expect: candidate ready=1 scheduled=0 running=1 failed=0 oldest_ready_seconds=600
+CREATE TABLE event_log (body text, created timestamptz NOT NULL, locked_by text, locked_until timestamptz);
+INSERT INTO event_log VALUES ('', ago(600), NULL, NULL), ('', ago(700), 'a', ago(-900));
+
+-- case an_apps_prefix_before_the_name
+-- expect: candidate ready=1 scheduled=1 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE shop_scheduledemail (data text, scheduled_timestamp timestamptz NOT NULL);
+INSERT INTO shop_scheduledemail VALUES ('', ago(600)), ('', ago(-900));
+
+-- case a_lease_with_no_other_word
+-- expect: candidate ready=1 scheduled=1 running=1 failed=0 oldest_ready_seconds=600
+CREATE TABLE steps (tries int DEFAULT 0, schedule timestamptz NOT NULL, lease timestamptz NOT NULL DEFAULT 'epoch');
+INSERT INTO steps VALUES (0, ago(600), 'epoch'), (0, ago(-900), 'epoch'), (1, ago(700), ago(-900));

@@ -78,7 +78,9 @@ def place_ends(found: Statuses, seen: dict[str | None, Seen], may_guess: bool) -
     ):
         found.meanings[words["dequeued"]] = Meaning.SUCCEEDED
     ends = [seen[v] for v in found.meaning(Meaning.CANCELLED) if v in seen and may_be_a_failure(v)]
-    if failures := [each.value for each in ends if each.value and (each.has_errors or each.is_tried_often)]:
+    ends = [each for each in ends if each.has_errors or each.is_tried_often]
+    ends += (seen[v] for v in found.meaning(Meaning.BLOCKED) if v in seen and seen[v].has_errors)
+    if failures := [each.value for each in ends if each.value]:
         found.doubts.append(f"that {spelled(failures)} jobs have failed is a guess from their rows")
         found.meanings |= dict.fromkeys(failures if may_guess else (), Meaning.FAILED)
 

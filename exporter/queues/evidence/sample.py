@@ -81,7 +81,8 @@ def _seen(groups: Sequence[Group], everything: Sequence[Group], stops_at: int | 
     has_attempts = any(group.attempts for group in everything)
     fewest = min(group.attempts for group in everything)
     spent = [group for group in groups if group.is_spent or group.attempts == stops_at]
-    tried = [group for group in groups if (group.attempts or not has_attempts) and not group.is_spent]
+    # A count of retries is still 0 after the first failure.
+    tried = [g for g in groups if (g.attempts or g.is_failure or not has_attempts) and not g.is_spent]
     others = [group.earliest for group in everything if group.value != groups[0].value and group.earliest]
     return Seen(
         groups[0].value,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from exporter.db.quoting import identifier
 from exporter.queues.catalog import Table
-from exporter.queues.evidence.column_names import ENQUEUED, time_stems
+from exporter.queues.evidence.column_names import ENQUEUED, parts, time_stems
 from exporter.queues.evidence.facts import Facts
 from exporter.queues.evidence.inference import Inferred
 from exporter.queues.evidence.roles import Roles, has_payload, is_loosely_due
@@ -88,7 +88,8 @@ def signs_in_columns(table: Table, roles: Roles) -> list[Sign]:
     # A schedule goes on, where a job ends.
     is_worked = roles.taken or roles.lease or (roles.due and (roles.attempts or roles.done_flag))
     signs.append(Sign(-2 * (_has(table, _OF_SCHEDULES) and not is_worked)))
-    signs.append(Sign(-2 * is_a_record(table.name)))
+    # Nobody leases a row that is only kept as a record.
+    signs.append(Sign(-2 * (is_a_record(table.name) and not (roles.lease and roles.taken))))
     return signs
 
 
@@ -152,6 +153,7 @@ def _signs_in_use(table: Table, inferred: Inferred, facts: Facts) -> list[Sign]:
         or bool(roles.attempts and any(re.match("next|proxim", plain(name)) for name in roles.due))
         or (is_for_jobs and bool(roles.attempts or was_attempted))
         or (is_for_jobs and bool(roles.task and worker_columns(roles)) and has_payload(table.columns))
+        or (is_for_jobs and any("run" in parts(name) for name in roles.due) and has_payload(table.columns))
         or _is_queued_and_may_fail(roles)
         or is_a_mail_spool(table, roles)
     )

@@ -48,9 +48,10 @@ def by_status(
     is_limit_tested = any(
         t[:2] == (roles.attempts, "<") for t in (*reader.facts.indexed, *(reader.facts.claim or ()))
     )
-    has_spent_rows = any(
-        s.is_spent and s.value in statuses.meaning(Meaning.WAITING) for s in reader.facts.seen or ()
-    )
+    spent = {each.value for each in reader.facts.seen or () if each.is_spent}
+    # Workers that mark some spent jobs as failed, and put others off, go by a limit of their own.
+    is_limit_ignored = reader.facts.habits.outlasts_limit and spent & set(failures) and not is_limit_tested
+    has_spent_rows = bool(spent & set(statuses.meaning(Meaning.WAITING))) and not is_limit_ignored
     may_guess_limit = reader.may_guess and (reader.facts.habits.is_limit_passed or not failed)
     if not failed and (statuses.is_closed or is_limit_plain or is_limit_tested):
         failed = given_up(reader, waiting)

@@ -64,6 +64,9 @@ def guessed_roles(table: Table, roles: Roles, facts: Facts) -> dict[str, tuple[s
         # Where it is 0 until it is set, it is no time to live.
         zeroed = (name for name, column in free.items() if constant(column.default) == "0")
         guess("lease", "is when a worker's claim ends", [n for n in zeroed if plain(n).startswith("expir")])
+    elif not (roles.taken or roles.lease):
+        times = (name for name, column in free.items() if is_time(name, column))
+        guess("lease", "is when a worker's claim ends", [name for name in times if plain(name) == "lease"])
     waiting = (seen for seen in facts.seen or () if meaning_of(seen.value or "") is Meaning.WAITING)
     if roles.started and not roles.due and any(seen.is_due_again for seen in waiting):
         guess("due", "is when a job may start", [roles.started])

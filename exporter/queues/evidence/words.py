@@ -67,7 +67,7 @@ _IN_OTHER_LANGUAGES = {
 }
 _PARTS = (
     ("exhaust|exceed|dead|(no|non|not)retry|permanent", Meaning.FAILED),
-    ("retry|again|temp.*(fail|err)", Meaning.WAITING),
+    ("retry|again|temp.*(fail|err)|(fail|error)ing$", Meaning.WAITING),
     ("fail|err(or|$)|invalid|fault|exception", Meaning.FAILED),
     ("cancel|skip|abort", Meaning.CANCELLED),
     (
@@ -75,7 +75,7 @@ _PARTS = (
         Meaning.WAITING,
     ),
     ("^(?!un|in|not).*(succe|complete|done|finish|sent|delivered|published|processed)", Meaning.SUCCEEDED),
-    ("^(?!.*(wait|pend|miss|warn)).*(ing|progress|started|claimed|locked)$|^run", Meaning.RUNNING),
+    ("^(?!.*(wait|pend|miss|warn)).*(ing|progress|started|claimed|locked)$|^run|^dequeue$", Meaning.RUNNING),
 )
 _MEANINGS = {
     meaning: re.compile("|".join(filter(None, (pattern, _IN_OTHER_LANGUAGES.get(meaning)))))
@@ -148,7 +148,7 @@ NAME_HINT = (
 _ITEMS = "(items?|entry|entries|messages?|events?|jobs?|tasks?|records?|entity|table)?"
 _QUEUE_NAME = re.compile(
     f"(queue|spool|inbox|outgoing|backlog){_ITEMS}$|queues$|(job|task|work|mail|msg)q$|outbox|^(queued?|pending|outgoing).|(background|async|delayed|deferred|worker)(job|task)s?$"
-    "|^scheduled(message|e?mail|notification|sms)s?$"
+    "|scheduled(message|e?mail|notification|sms)s?$"
 )
 _WORK_NAME = re.compile(
     f"job|task|queue|work|{MESSAGE}|event|notif|mail|webhook|deliver|command|staging|^(fila|cola)|pendi?entes?$"
