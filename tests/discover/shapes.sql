@@ -565,3 +565,13 @@ INSERT INTO shop_scheduledemail VALUES ('', ago(600)), ('', ago(-900));
 -- expect: candidate ready=1 scheduled=1 running=1 failed=0 oldest_ready_seconds=600
 CREATE TABLE steps (tries int DEFAULT 0, schedule timestamptz NOT NULL, lease timestamptz NOT NULL DEFAULT 'epoch');
 INSERT INTO steps VALUES (0, ago(600), 'epoch'), (0, ago(-900), 'epoch'), (1, ago(700), ago(-900));
+
+-- case pending_comes_after_enqueued
+-- expect: candidate ready=2 scheduled=0 running=1 failed=0 oldest_ready_seconds=600
+CREATE TABLE push_queue (status text NOT NULL, created_at timestamptz NOT NULL, updated_at timestamptz NOT NULL);
+INSERT INTO push_queue VALUES ('enqueued', ago(600), ago(600)), ('enqueued', ago(60), ago(60)), ('pending', ago(700), ago(5));
+
+-- case a_token_named_like_a_status
+-- expect: candidate ready=2 scheduled=0 running=0 failed=0 oldest_ready_seconds=600
+CREATE TABLE push_queue (state_id text NOT NULL DEFAULT '', available_at timestamptz NOT NULL);
+INSERT INTO push_queue VALUES ('5ec4e7aa-0000-4000-8000-000000000001', ago(600)), (md5('a'), ago(60));

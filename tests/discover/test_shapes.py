@@ -129,3 +129,8 @@ def test_tables_that_are_left_out_or_have_no_age_say_so(scene):
     assert "NOT WATCHED: webhook_dedup_table.webhook_events." in said
     assert "NO SLOT: debezium_outbox.outbox." in said
     assert said.count("NO AGE ALERT") == 5
+
+
+def test_a_token_in_a_column_that_is_named_like_a_status_is_not_printed(scene):
+    assert "a_token_named_like_a_status.push_queue" in scene.report
+    assert "5ec4e7aa" not in scene.report

@@ -32,6 +32,8 @@ class Seen(NamedTuple):
     """All of its rows are older than any other row, so it is not that of new jobs."""
     is_at_rest: bool = False
     """By their times, nothing has happened to its rows for an hour."""
+    is_as_added: bool = False
+    """By their times, nothing has happened to its newest rows since they were added."""
     is_ever_old: bool = False
     """Some of its rows became due over an hour ago."""
     is_ever_tried: bool = False

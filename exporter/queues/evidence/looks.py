@@ -15,8 +15,10 @@ from exporter.queues.evidence.sample import Group, statuses_in
 from exporter.queues.evidence.sql import is_set
 from exporter.queues.evidence.usage import error_column, last_attempt, likely_added, odd_times
 
+# A run of hex digits is an id or a token, which is not ours to print.
+_NOT_IN_A_WORD = r"(?![A-Za-z0-9_ .:-])[\x01-\x7f]|[0-9A-Fa-f]{8}"
 # A pattern that counts to 40 itself takes longer than all the rest of a look.
-_IS_A_WORD = "(length(value) <= 40 AND value !~ " + literal(r"(?![A-Za-z0-9_ .:-])[\x01-\x7f]") + ")"
+_IS_A_WORD = f"(length(value) <= 40 AND value !~ {literal(_NOT_IN_A_WORD)})"
 _PAGES = 64
 _MOST_ROWS = 20_000
 _MOST_VALUES = 30

@@ -52,11 +52,16 @@ def place_waiting(
         found.doubts.append(f"it takes {spelled(waiting)} all for jobs that workers can take")
 
 
-def place_handed_over(found: Statuses, table: Table, new: tuple[str | None, ...], may_guess: bool) -> None:
+def place_handed_over(
+    found: Statuses, table: Table, new: tuple[str | None, ...], seen: dict[str | None, Seen], may_guess: bool
+) -> None:
     """As 'queued' is after 'pending' in an outbox, and 'sent' before 'completed' among tasks."""
     for meaning in (Meaning.WAITING, Meaning.SUCCEEDED):
         words = [value for value in found.meaning(meaning) if not is_a_retry(value)]
         handed = [value for value in words if is_handed_over(value) and value not in new]
+        if meaning is Meaning.WAITING and any(value in seen and seen[value].is_as_added for value in handed):
+            # To hand a job over is to change its row, so here the words come in the other order.
+            handed = [v for v in words if v in seen and not seen[v].is_as_added and v not in new]
         others = [
             value for value in words if value not in handed and value.lower() not in ("scheduled", "delayed")
         ]

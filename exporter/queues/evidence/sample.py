@@ -67,6 +67,10 @@ class Group(NamedTuple):
         return self._age_of(max(filter(None, (self.since, self.touched)), default=None)) > _AN_HOUR
 
     @property
+    def is_as_added(self) -> bool:
+        return bool(self.touched and self.since and not self.due and abs(self.touched - self.since) < 1)
+
+    @property
     def is_due_later(self) -> bool:
         unit = self.unit_of(self.due)
         return bool(unit and self.due and self.due / TIME_UNITS[unit] > self.now)
@@ -97,6 +101,7 @@ def _seen(groups: Sequence[Group], everything: Sequence[Group], stops_at: int | 
         has_errors=all(group.has_error for group in groups),
         is_bygone=bool(others) and all((group.since or math.inf) < min(others) for group in groups),
         is_at_rest=all(group.is_at_rest for group in groups),
+        is_as_added=all(group.is_as_added for group in groups),
         is_ever_old=any(group.has_old_rows for group in groups),
         is_ever_tried=any(group.attempts > fewest for group in groups),
         is_ever_put_off=any(group.is_due_later and group.attempts == fewest for group in groups),

@@ -46,7 +46,7 @@ def read_statuses(table: Table, roles: Roles, facts: Facts, may_guess: bool) -> 
     first = dict(facts.first_labels).get(roles.status) or next(iter(allowed), None)
     in_use = [value for value in seen if value is not None and value != OTHER_TEXT]
     is_free_text = OTHER_TEXT in seen or len(in_use) > _MOST_CODES
-    if is_free_text and not (allowed or default is not None or any(map(meaning_of, in_use))):
+    if is_free_text and not (allowed or default or any(map(meaning_of, in_use))):
         # A column called `state` may hold a job's own data.
         return None
     explained = dict(_explained(dict(facts.comments).get(roles.status, "")))
@@ -68,7 +68,7 @@ def read_statuses(table: Table, roles: Roles, facts: Facts, may_guess: bool) -> 
     }
     placing.place_waiting(found, table, default, indexed, seen, may_guess)
     placing.place_ends(found, seen, may_guess)
-    placing.place_handed_over(found, table, (*indexed, default), may_guess)
+    placing.place_handed_over(found, table, (*indexed, default), seen, may_guess)
     placing.place_claimed(found, seen, may_guess)
     for value in values:
         if value not in found.meanings and value in seen and seen[value].is_failed:
