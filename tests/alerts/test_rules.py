@@ -36,7 +36,7 @@ def test_promtool_tests_pass(promtool, path):
 def test_is_shown_to_fire_to_resolve_and_to_stay_quiet(rule):
     def timeline(case):
         """F where this rule fires and q where it does not, in the order of the case's checks."""
-        checks = (check for check in case["alert_rule_test"] if check["alertname"] == rule["alert"])
+        checks = (check for check in case.get("alert_rule_test", ()) if check["alertname"] == rule["alert"])
         severities = ({alert["exp_labels"]["severity"] for alert in check["exp_alerts"]} for check in checks)
         return "".join("F" if rule["labels"]["severity"] in firing else "q" for firing in severities)
 

@@ -24,12 +24,15 @@ WAITS = Metric("waits", HELP, ("zone",), MetricType.HISTOGRAM)
 @example(text='a\\"\n{}', value=10**7)
 @example(text="a", value=1234567.25)
 @example(text="a", value=-math.inf)
+@example(text="a", value=-0.0)
 def test_the_bytes_are_those_of_prometheus_client(accept, text, value):
     ours = [
         GAUGE.of(value, text, "", user_labels={"team": text}),
         COUNTER.of(value),
         WAITS.of(Distribution.empty([1]).plus(0.5).plus(2), text),
     ]
+    # Like Go's client, and unlike Python's, we write zero with no sign.
+    value = value or 0
     gauge, counter, waits = (
         Family(f"pgqueue_{name}", HELP, kind)
         for name, kind in (("level", "gauge"), ("done", "counter"), ("waits", "histogram"))

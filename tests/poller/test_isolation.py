@@ -115,11 +115,20 @@ def test_tables_that_stay_locked_are_named_and_then_left_alone(own_server):
     database.execute(
         REFERENCE_QUEUE + ";".join(f"CREATE TABLE {t} (LIKE jobs INCLUDING ALL)" for t in tenants)
     )
+
+    def refusals(metrics, table):
+        return (
+            metrics.get("collector_errors_total", collector="depth", reason="lock_timeout", relname=table)
+            or 0
+        )
+
     with Exporter(database.dsn("monitor")) as exporter, database.connect(application_name="ddl") as locker:
         exporter.after_polls()
         locker.execute(f"BEGIN; LOCK {', '.join(tenants)}")
-        exporter.wait_for(lambda m: len(m.series("table_lock_holder_info", holder="ddl")) == 30)
-        first = exporter.wait_for(lambda m: len(m.series("jobs", state="ready")) == 1)
+        named = exporter.wait_for(lambda m: len(m.series("table_lock_holder_info", holder="ddl")) == 30)
+        # A reading that began before the holder was known still takes its one timeout.
+        first = exporter.wait_for(lambda m: all(refusals(m, t) > refusals(named, t) for t in tenants))
+        assert len(first.series("jobs", state="ready")) == 1
         before = own_server.process.log.count("due to lock timeout")
         assert before > 0
         exporter.after_polls(5)
