@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from exporter.collectors.pacing import MAX_POLLS_APART, Pacer
 
+_MOST_TAKEN_FIRST = 1.5
+"""Of a budget. Such work costs more the longer it waits, so once it is over its share it only falls behind."""
 _LEAST_LEFT = 0.5
 """Of a budget, for the others, however much the work that goes first takes."""
 
@@ -18,7 +20,7 @@ def due_within(budget: float, pacers: Sequence[Pacer]) -> list[Pacer]:
     due = []
     for pacer in pacers:
         pacer.polls_waited += 1
-        saved = pacer.polls_waited * (budget if pacer.goes_first else share)
+        saved = pacer.polls_waited * (budget * _MOST_TAKEN_FIRST if pacer.goes_first else share)
         if saved >= pacer.cost or pacer.polls_waited >= MAX_POLLS_APART:
             due.append(pacer)
     return due

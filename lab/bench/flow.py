@@ -87,7 +87,8 @@ def _watch(subject: _Subject, delay: float) -> _Run:
 
         def rate(name: str, **labels: str) -> float:
             first, last = (sum(s.value for s in m.series(name, **labels)) for m in (seen[0], seen[-1]))
-            return (last - first) / seconds
+            # An exporter that has fallen behind withdraws its counters.
+            return (last - first) / seconds if seen[-1].series(name, **labels) else 0
 
         rates = rate("jobs_enqueued_total"), rate("attempts_total", outcome="succeeded")
         return _Run(cost, *rates, memory_mib(exporter.pid, "VmHWM"), load)
