@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -40,6 +41,9 @@ _PROVIDERS_WORK = re.compile(
           | (?:GRANT|REVOKE)\ EXECUTE\ ON\ FUNCTION\ pg_ ) [^;]* )""",
     re.VERBOSE,
 )
+_MAINTENANCE = re.compile(r"\s*(VACUUM|ANALYZE)\b")
+_STATISTICS_LAG_SECONDS = 0.5
+"""Before PostgreSQL 15, statistics come from a file that may be this old."""
 _ROLES = """
 CREATE ROLE postgres LOGIN CREATEROLE CREATEDB REPLICATION {rank} IN ROLE pg_signal_backend;
 GRANT pg_monitor TO postgres WITH ADMIN OPTION;
@@ -182,6 +186,8 @@ class Postgres:
                 for position, part in enumerate(parts)
                 if part
             ]
+        if isinstance(statement, str) and _MAINTENANCE.match(statement) and self.version < 15:
+            time.sleep(_STATISTICS_LAG_SECONDS)
         return results[0] if results else []
 
     def _as_provider(self, statement: str | sql.Composed, database: str) -> list[tuple[Any, ...]]:

@@ -27,3 +27,11 @@ def test_the_administrator_owns_and_grants_all_but_an_extension(queue):
     assert (
         queue.value("SELECT extowner::regrole::text FROM pg_extension WHERE extname ~ 'stat'") == "provider"
     )
+
+
+def test_a_vacuum_shows_in_the_statistics_at_once(queue):
+    vacuums = "SELECT vacuum_count FROM pg_stat_user_tables WHERE relname = 'jobs'"
+    before = queue.value(vacuums)
+    for done in (1, 2, 3):
+        queue.execute("VACUUM jobs")
+        assert queue.value(vacuums) == before + done
