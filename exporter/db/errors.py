@@ -23,8 +23,8 @@ class Reason(StrEnum):
 _FIXES = {
     Reason.CONNECTION: "Check that the server is up, and the DSN, password, pg_hba.conf and connection limits.",
     Reason.DEADLINE: "The server, or a proxy before it, stopped answering. Check its host and the network.",
-    Reason.LOCK_TIMEOUT: "Another session has locked the table; `pg-queue-exporter diagnose` names it.",
-    Reason.STATEMENT_TIMEOUT: "Run `pg-queue-exporter diagnose` to look for a missing index or dead rows.",
+    Reason.LOCK_TIMEOUT: "Another session locks the table. If that lasts, `pg-queue-exporter diagnose` names it.",
+    Reason.STATEMENT_TIMEOUT: "Suspect a missing index or dead rows. `pg-queue-exporter diagnose` looks for both.",
     Reason.PERMISSION: "`pg-queue-exporter discover` prints the grants that the role needs.",
     Reason.MISSING: "Create it, or correct the config. Names in your SQL need their schema.",
     Reason.INVALID_SQL: "Correct this table's SQL in the config. Names in it need their schema.",
