@@ -152,8 +152,9 @@ groups:
             {{ $queue := printf "job=%q,instance=%q,datname=%q,schemaname=%q,relname=%q,queue=%q," $labels.job $labels.instance $labels.datname $labels.schemaname $labels.relname $labels.queue -}}
             Jobs keep failing in queue {{ printf "%q" $labels.queue }} ({{ $labels.datname }}.{{ $labels.schemaname }}.{{ $labels.relname }})
             {{- with printf "100 * queue:pgqueue_failures:too_many{%s}" $queue | query }}:
-            {{ if printf "count_over_time(pgqueue_attempts_total{%soutcome=~'retried|failed'}[5m])" $queue | query }}about{{ else }}at least{{ end }}
-            {{ first . | value | printf "%.0f" }}% of recent attempts{{ end }}.
+            {{- $percent := first . | value | printf "%.0f" }}
+            {{ if or (eq $percent "100") (printf "count_over_time(pgqueue_attempts_total{%soutcome=~'retried|failed'}[5m])" $queue | query) }}about{{ else }}at least{{ end }}
+            {{ $percent }}% of recent attempts{{ end }}.
             {{- range printf "topk(3, task:pgqueue_failures:too_many{%stask!=''})" $queue | query | sortByLabel "task" }}
             Nearly every attempt of task {{ printf "%q" .Labels.task }} fails.
             {{- else }}{{ with printf "topk(1, task:pgqueue_failures:increase5m{%stask!=''})" $queue | query }}

@@ -133,11 +133,11 @@ tests:
           - exp_labels: {severity: warning, instance: a, datname: app, schemaname: public, relname: jobs, queue: mail}
             exp_annotations:
               <<: *PgQueueJobsFailing
-              summary: 'Jobs keep failing in queue "mail" (app.public.jobs): at least 100% of recent attempts.'
+              summary: 'Jobs keep failing in queue "mail" (app.public.jobs): about 100% of recent attempts.'
           - exp_labels: {severity: critical, instance: a, datname: app, schemaname: public, relname: jobs, queue: mail}
             exp_annotations:
               <<: *PgQueueJobsFailing
-              summary: 'Jobs keep failing in queue "mail" (app.public.jobs): at least 100% of recent attempts.'
+              summary: 'Jobs keep failing in queue "mail" (app.public.jobs): about 100% of recent attempts.'
 
   - name: the same jobs fail again and again beside a busy queue
     interval: 15s

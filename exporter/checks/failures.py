@@ -100,6 +100,13 @@ def _retried_again_and_again(queue: QueueView, least: float) -> bool:
     return retrying >= least and queue.retries[-1][1] > 2 * unfinished and gained > 5 * retrying**0.5
 
 
+def _share_in_words(share: float, is_counted: bool) -> str:
+    percent = f"{share:.0%}"
+    return (
+        f"{'About' if is_counted or percent == '100%' else 'At least'} {percent} of recent attempts failed."
+    )
+
+
 def check_failures(watch: Watch, limits: Limits, queue: QueueView) -> Finding | None:
     limit = limits["PgQueueJobsFailing"]
     least, is_counted = limit["least_attempts"], bool(queue.flows) and queue.flows[-1][1].failures is not None
@@ -122,11 +129,7 @@ def check_failures(watch: Watch, limits: Limits, queue: QueueView) -> Finding | 
     severity: Severity = "info"
     if has_lasted or (is_watched_too_briefly and _pile_shows_it_lasted(queue, limit["for"])):
         severity = "critical" if has_lasted and whole and whole.share > limit["critical_share"] else "warning"
-    sentences = (
-        [f"{'About' if is_counted else 'At least'} {whole.share:.0%} of recent attempts failed."]
-        if whole
-        else []
-    )
+    sentences = [_share_in_words(whole.share, is_counted)] if whole else []
     sentences += (f'Nearly every attempt of task "{name}" fails.' for _, name in tasks[:_MOST_TASKS_NAMED])
     left = (f"{queue.now.jobs[state]:,.0f} {state}" for state in _LEFT_BY_FAILURES if state in queue.now.jobs)
     evidence = [f"{worst.failures:,.0f} attempts failed within {duration(watch.seconds)}"]

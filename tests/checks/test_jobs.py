@@ -133,7 +133,7 @@ def test_a_short_watch_dates_failures_by_their_pile_and_needs_no_history(databas
     [finding] = named(
         watched(database, [finish(("mail", "send", "bad", 20))], KEYS), "PgQueueJobsFailing"
     ).values()
-    assert (finding.severity, finding.summary) == ("warning", "At least 100% of recent attempts failed.")
+    assert (finding.severity, finding.summary) == ("warning", "About 100% of recent attempts failed.")
 
 
 def test_a_job_is_stuck_by_its_own_tasks_limit(database):
