@@ -85,7 +85,7 @@ def test_every_alert_of_a_queue_or_table_carries_its_labels_and_keeps_its_words(
     for case in cases:
         infos, before = {}, len(labelled)
         case.pop("promql_expr_test", None)
-        for check in case["alert_rule_test"]:
+        for check in case.get("alert_rule_test", ()):
             for alert in check["exp_alerts"]:
                 labels = alert["exp_labels"]
                 if "relname" in labels:
